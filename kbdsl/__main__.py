@@ -1,0 +1,3 @@
+from kbdsl.cli import main
+
+main(prog_name="kbdsl")

@@ -1,0 +1,75 @@
+"""The `kbdsl` command. Each subcommand is the `command` of its module, imported when it runs."""
+
+import io
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+COMMANDS = {
+    "check": "Find mistakes, and prove a knowledge base consistent.",
+    "compile": "Write a model for one back end.",
+    "diagnose": "Rank the diseases for one patient or a table of them.",
+    "evaluate": "Compare the back ends on diagnosed cases.",
+    "simulate": "Draw simulated patients from the network.",
+    "learn": "Write a knowledge base from diagnosed cases.",
+    "import": "Write a knowledge base from an ontology.",
+    "fmt": "Lay out .kb files in the canonical way.",
+    "test": "Run the test blocks of a knowledge base.",
+    "diff": "Show what changed in meaning between two versions.",
+    "consult": "Work up one patient in a dialogue.",
+    "book": "Write a knowledge base as a searchable site.",
+    "lsp": "Serve an editor over the Language Server Protocol.",
+}
+INTERRUPTED = 130
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            from kbdsl.diagnostics import did_you_mean, nearest
+
+            ctx.fail(f"no such command `{cmd_name}`{did_you_mean(nearest(cmd_name, COMMANDS))}")
+        module = "importing" if cmd_name == "import" else cmd_name
+        command: click.Command = import_module(f"kbdsl.cli.{module}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from kbdsl.cli.messages import complain, show_diagnostics
+        from kbdsl.diagnostics import KbdslError, KbError, UsageError
+
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="replace")
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            raise  # Click ends quietly
+        except KbError as error:
+            errors = [d for d in error.diagnostics if d.severity == "error"]
+            show_diagnostics(errors, error.texts, err=True)
+        except (KbdslError, OSError) as error:
+            complain(str(error))
+            ctx.exit(2 if isinstance(error, UsageError) else 1)
+        except MemoryError:
+            complain("there is not enough memory for this")
+        ctx.exit(1)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="kbdsl")
+def main() -> None:
+    """A language and compiler for diagnostic knowledge bases."""

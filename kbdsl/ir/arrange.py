@@ -1,0 +1,105 @@
+"""How the rows of one frame depend on each other: which lie below which, and which exclude."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import combinations
+
+from msgspec.structs import replace
+
+from kbdsl import graphs
+from kbdsl.ir.forms import Row
+from kbdsl.ir.vocabulary import Concept, Kind, Vocabulary
+
+
+class Arranger:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self.groups: list[Collection[str]] = [e.members for e in vocabulary.finding_sets]
+        self.groups += [vocabulary[name].parts for name in vocabulary.names(Kind.MEASUREMENT)]
+        self.groups_of: dict[str, list[int]] = {}
+        for number, group in enumerate(self.groups):
+            for member in group:
+                self.groups_of.setdefault(member, []).append(number)
+
+    def overlaps(self, subjects: Collection[str]) -> Iterator[tuple[str, str, str]]:
+        """Pairs of subjects that no one table can count, and why."""
+        bundles = self._bundles(subjects)
+        home: dict[str, list[str]] = {}
+        for bundle in bundles:
+            for a, b in combinations([s for s in bundle if self.vocabulary[s].ranges], 2):
+                if terms_overlap(self.vocabulary[a], self.vocabulary[b]):
+                    yield a, b, "their ranges overlap"
+            for subject in bundle:
+                if (other := home.setdefault(subject, bundle)) is not bundle:
+                    outsider = next(s for s in bundle if s not in other)
+                    yield subject, outsider, f"`{subject}` is in two exclusive sets that overlap"
+                    break
+
+    def arrange(self, rows: Sequence[Row]) -> tuple[Row, ...]:
+        """The rows with `under`, `given` and `among` filled in."""
+        depth = self.vocabulary.depth
+        by_subject = {row.subject: row for row in rows}
+        related = sorted((s for s in by_subject if s in depth), key=lambda s: (depth[s], s))
+        above = {subject: self._up_to(by_subject, subject) for subject in related}
+
+        def rarity(subject: str) -> tuple[float, int, str]:
+            return by_subject[subject].fpr, -depth[subject], subject
+
+        rarest: dict[str, tuple[float, int, str]] = {}  # of a subject and its listed ancestors
+        for subject in related:
+            rarest[subject] = rarity(subject)
+            listed = (ancestor for ancestor in above[subject] if ancestor in by_subject)
+            if under := tuple(sorted(listed, key=rarest.__getitem__)):
+                given = rarest[under[0]]
+                rarest[subject] = min(rarest[subject], given)
+                other = None if given[2] == under[0] else given[2]
+                by_subject[subject] = replace(by_subject[subject], under=under, given=other)
+        for subject, key in self._among(by_subject, above).items():
+            by_subject[subject] = replace(by_subject[subject], among=key)
+        return tuple(by_subject.values())
+
+    def _bundles(self, subjects: Collection[str]) -> list[list[str]]:
+        """The largest groups of two or more subjects that exclude each other."""
+        listed: dict[int, list[str]] = {}
+        for subject in subjects:
+            for group in self.groups_of.get(subject, ()):
+                listed.setdefault(group, []).append(subject)
+        bundles: list[list[str]] = []
+        home: dict[str, frozenset[str]] = {}
+        for bundle in sorted(listed.values(), key=len, reverse=True):
+            if len(bundle) > 1 and not home.get(bundle[0], frozenset()).issuperset(bundle):
+                bundles.append(bundle)
+                home.update(dict.fromkeys(bundle, frozenset(bundle)))
+        return bundles
+
+    def _up_to(self, listed: Collection[str], subject: str) -> list[str]:
+        """A subject's ancestors, each way up as far as the first that is listed."""
+        parents = self.vocabulary.parents
+        return graphs.reachable(
+            parents.get(subject, ()), lambda name: () if name in listed else parents.get(name, ())
+        )
+
+    def _among(self, listed: Collection[str], above: dict[str, list[str]]) -> dict[str, str]:
+        """A key for each bundle. The only listed kind of an unlisted member stands in for it."""
+        kinds: dict[str, list[str]] = {}
+        for subject, ancestors in above.items():
+            members = [a for a in ancestors if a in self.groups_of and a not in listed]
+            if len(members) == 1 and subject not in self.groups_of:
+                kinds.setdefault(members[0], []).append(subject)
+        row_of = {subject: subject for subject in listed if subject in self.groups_of}
+        row_of |= {member: found[0] for member, found in kinds.items() if len(found) == 1}
+        among: dict[str, str] = {}
+        for bundle in self._bundles(sorted(row_of)):
+            subjects = [row_of[member] for member in bundle if row_of[member] not in among]
+            among |= dict.fromkeys(subjects, min(subjects, default=""))
+        return among
+
+
+def terms_overlap(a: Concept, b: Concept) -> bool:
+    """Whether one value can hold both terms. Variants with different conditions never meet."""
+    return a.finding == b.finding and any(
+        max(x.crisp[0], y.crisp[0]) < min(x.crisp[1], y.crisp[1])
+        for x in a.ranges
+        for y in b.ranges
+        if x.condition == y.condition or len(a.ranges) == 1 or len(b.ranges) == 1
+        if x.condition == y.condition or None in (x.condition, y.condition)
+    )

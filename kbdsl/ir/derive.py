@@ -1,0 +1,226 @@
+"""Derives the numbers and forms that the author left out."""
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from kbdsl import graphs
+from kbdsl.diagnostics import Diagnostic, Place, Related, Severity
+from kbdsl.files import collector_paused
+from kbdsl.ir.arrange import Arranger
+from kbdsl.ir.feeds import exclusive_states, obstacles
+from kbdsl.ir.forms import Forms, Frame, Profile, Relation, Row
+from kbdsl.ir.knowledge import Degree, FrameRow, KnowledgeBase, ProfileRow
+from kbdsl.ir.vocabulary import Kind
+
+_ROUNDING = 1e-12
+# An `fpr` that comes out below 0 becomes this share of the base rate, and likewise above 1.
+# At 0 or 1, numbers that merely disagree would prove a disease.
+_CLAMP = 0.01
+
+_derived: WeakKeyDictionary[KnowledgeBase, Forms] = WeakKeyDictionary()
+
+
+@collector_paused()
+def derive(kb: KnowledgeBase) -> Forms:
+    """Computed once for each knowledge base, however many checks and back ends ask."""
+    if kb not in _derived:
+        _derived[kb] = _Deriver(kb).forms()
+    return _derived[kb]
+
+
+class _Deriver:
+    def __init__(self, kb: KnowledgeBase) -> None:
+        self.kb, self.vocabulary = kb, kb.vocabulary
+        self.arranger = Arranger(kb.vocabulary)
+        self.diagnostics: list[Diagnostic] = []
+        self.priors = {name: rate.degree.value for name, rate in kb.priors.items()}
+        self.rates: dict[str, float | None] = {}
+        folder = Path(kb.root).parent
+        self.relative = cache(lambda file: Path(os.path.relpath(file, folder)).as_posix())
+
+        diseases = self.vocabulary.names(Kind.DISEASE)
+        self.clusters = self.vocabulary.names(Kind.CLUSTER)
+        self.owners = sorted(diseases + self.clusters)
+        self.summed = self._categories_of_scored(diseases)
+        self.tables = {name: self._table(name) for name in self.owners if name not in self.summed}
+        self.rows_on: dict[str, list[tuple[str, FrameRow]]] = defaultdict(list)
+        for owner, rows in self.tables.items():
+            for row in rows:
+                self.rows_on[row.subject].append((owner, row))
+
+    def forms(self) -> Forms:
+        # A cluster's prior is its base rate, which the frames above it imply.
+        users = {name: [owner for owner, _ in self.rows_on[name]] for name in self.clusters}
+        for name in graphs.in_dependency_order(users):
+            if name in users and (rate := self._base_rate(name)) is not None:
+                self.priors[name] = min(rate, 1 - _ROUNDING)
+        frames = {
+            name: self._frame(name, rows)
+            for name, rows in self.tables.items()
+            if name in self.priors or name in users
+        }
+        profiles = {name: self._profile(name, frames.get(name)) for name in self.owners}
+        states, overlaps = exclusive_states(self.kb, frames)
+        blocked = obstacles(self.kb, self.tables.keys() - frames.keys(), frames, overlaps)
+        return Forms(frames, profiles, tuple(self.diagnostics), blocked, states)
+
+    def _say(
+        self, severity: Severity, code: str, message: str, place: Place, *related: Related
+    ) -> None:
+        self.diagnostics.append(Diagnostic(code, message, place, severity, related))
+
+    def _left_out(self, owner: str, row: FrameRow | ProfileRow, why: str) -> None:
+        message = f"MB, MD and BN leave `{row.subject}` out of `{owner}`: {why}"
+        self._say("note", "row-left-out", message, row.place)
+
+    def _categories_of_scored(self, diseases: list[str]) -> set[str]:
+        """The categories that get no frame, because their members are scored instead."""
+        kb, parents = self.kb, self.vocabulary.parents
+
+        def above(names: list[str]) -> set[str]:
+            starts = [parent for name in names for parent in parents.get(name, ())]
+            return set(graphs.reachable(starts, lambda name: parents.get(name, ())))
+
+        with_rows = above([d for d in diseases if d in kb.frames or d in kb.profiles])
+        framed = [d for d in diseases if d in kb.frames or (d in kb.profiles and d in kb.priors)]
+        for name in sorted(above(framed) & kb.frames.keys()):
+            message = f"`{name}` cannot have a frame, because its members have; give it a profile"
+            self._say("error", "category-frame", message, kb.places.concepts[name])
+        bare = above([d for d in diseases if d in kb.priors]) - {*kb.frames, *kb.profiles}
+        summed = above(framed) | (with_rows - kb.frames.keys()) | bare
+        for name in sorted(summed & kb.profiles.keys()):
+            if kb.priors:
+                for row in kb.profiles[name]:
+                    self._left_out(name, row, "they score a category's members instead")
+        return summed
+
+    def _table(self, owner: str) -> Sequence[FrameRow]:
+        """The owner's frame, written or turned from its profile. An `fpr` may still be missing."""
+        written = owner in self.kb.frames
+        if not written and owner not in self.priors:
+            return ()
+        rows = {row.subject: row for row in self.kb.frames.get(owner) or self._turned(owner)}
+        while overlaps := list(self.arranger.overlaps(sorted(rows))):
+            first, second, why = overlaps[0]
+            row = rows.pop(second)
+            if written:
+                message = f"`{first}` and `{second}` cannot both be in one frame: {why}"
+                related = Related(f"`{first}` is here", rows[first].place)
+                self._say("error", "overlap", message, row.place, related)
+            else:
+                self._left_out(owner, row, f"it is beside `{first}`, and {why}")
+        return list(rows.values())
+
+    def _turned(self, owner: str) -> Iterator[FrameRow]:
+        """Profile to frame."""
+        prior = self.priors[owner]
+        for row in self.kb.profiles.get(owner, ()):
+            occurs, confirms = row.occurs, row.confirms
+            if self.vocabulary[row.subject].kind is Kind.DISEASE:
+                self._left_out(owner, row, "a frame cannot list a disease")
+            elif any(degree and degree.value == 0 for degree in (occurs, confirms)):
+                yield FrameRow(row.subject, Degree(0.0), None, row.place)
+            elif not occurs or not confirms:
+                self._left_out(owner, row, f"it has no `{'confirms' if occurs else 'occurs'}`")
+            else:
+                fpr = prior * occurs.value * (1 - confirms.value) / ((1 - prior) * confirms.value)
+                if confirms.value < prior:
+                    message = (
+                        f"`{row.subject}` confirms `{owner}` less than its prior, "
+                        "so in MB, MD and BN it says nothing"
+                    )
+                    self._say("note", "row-clamped", message, row.place)
+                fpr = occurs.value if confirms.value <= prior else fpr
+                yield FrameRow(row.subject, occurs, Degree(fpr), row.place)
+
+    def _base_rate(self, subject: str) -> float | None:
+        if subject not in self.rates:
+            self.rates[subject] = self._find_base_rate(subject)
+        return self.rates[subject]
+
+    def _find_base_rate(self, subject: str) -> float | None:
+        if stated := self.kb.base_rates.get(subject):
+            return stated.degree.value
+        rows = {owner: row for owner, row in self.rows_on[subject] if owner in self.priors}
+        implied = [
+            self.priors[owner] * row.sens.value + (1 - self.priors[owner]) * row.fpr.value
+            for owner, row in rows.items()
+            if row.fpr and (row.sens.value or row.fpr.value)
+        ]
+        if implied:
+            return math.fsum(implied) / len(implied)
+        for exclusion in self.vocabulary.disease_sets:
+            if exclusion.exhaustive and all(member in rows for member in exclusion.members):
+                return math.fsum(self.priors[m] * rows[m].sens.value for m in exclusion.members)
+        return None
+
+    def _frame(self, owner: str, table: Sequence[FrameRow]) -> Frame:
+        turned = owner not in self.kb.frames and bool(table)
+        rows = []
+        for row in table:
+            fpr = row.fpr.value if row.fpr else self._missing_fpr(owner, row)
+            if row.fpr and fpr == row.sens.value == 0:
+                self._left_out(owner, row, "its `sens` and `fpr` are both 0")
+            elif fpr is not None:
+                derived = turned or not row.fpr
+                rows.append(Row(row.subject, row.sens.value, fpr, row.place.line, derived))
+        file = self.relative((table[0].place if table else self.kb.places.concepts[owner]).file)
+        return Frame(owner, self.priors.get(owner), file, self.arranger.arrange(rows), turned)
+
+    def _missing_fpr(self, owner: str, row: FrameRow) -> float | None:
+        subject, sens = row.subject, row.sens.value
+        prior, rate = self.priors.get(owner), self._base_rate(subject)
+        if prior is None or rate is None:
+            if sens == 0:
+                return 0.0
+            doubtful = {owner, subject, *subject.split("."), *(o for o, _ in self.rows_on[subject])}
+            if self.kb.damaged.isdisjoint(doubtful):
+                lacking = subject if rate is None else owner
+                message = (
+                    f"this row has no `fpr`, and nothing to derive one from; "
+                    f"add `fpr` or `spec`, or give `{lacking}` a `base rate`"
+                )
+                self._say("error", "missing-number", message, row.place)
+            return None
+        fpr = (rate - prior * sens) / (1 - prior)
+        if -_ROUNDING * rate <= fpr <= 1 + _ROUNDING:
+            return 0.0 if fpr <= _ROUNDING * rate else 1.0 if fpr >= 1 - _ROUNDING else fpr
+        clamped = _CLAMP * rate if fpr < 0 else 1 - _CLAMP * (1 - rate)
+        message = (
+            f"a base rate of {rate:.3g} gives `{subject}` an `fpr` of {fpr:.3g} in `{owner}`; "
+            f"{clamped:.3g} is used instead"
+        )
+        self._say("note", "row-clamped", message, row.place)
+        return clamped
+
+    def _profile(self, owner: str, frame: Frame | None) -> Profile:
+        if written := self.kb.profiles.get(owner):
+            rows = tuple(
+                Relation(row.subject, row.place.line, _value(row.occurs), _value(row.confirms))
+                for row in written
+            )
+            return Profile(owner, self.relative(written[0].place.file), rows)
+        if frame is None:
+            return Profile(owner, self.relative(self.kb.places.concepts[owner].file), ())
+        rows = tuple(
+            Relation(row.subject, row.line, row.sens, self._confirms(row, frame.prior))
+            for row in frame.rows
+        )
+        return Profile(owner, frame.file, rows, derived=bool(rows))
+
+    def _confirms(self, row: Row, prior: float | None) -> float | None:
+        """Frame to profile. Only `fpr 0%` gives 1, whatever the rounding."""
+        if row.sens <= row.fpr or self.vocabulary[row.subject].risk_factor:
+            return None
+        if row.fpr == 0:
+            return 1.0
+        return min(prior * row.sens / row.base_rate(prior), math.nextafter(1, 0)) if prior else None
+
+
+def _value(degree: Degree | None) -> float | None:
+    return degree.value if degree else None

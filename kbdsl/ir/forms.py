@@ -1,0 +1,64 @@
+"""Frames and profiles with every number filled in: what back ends are compiled from."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from kbdsl.diagnostics import Diagnostic
+from kbdsl.ir.vocabulary import BackendName, Record
+
+Probability = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Row(Record, frozen=True):
+    """A row of a frame. Both numbers are 0 where `sens 0` came without any way to an `fpr`."""
+
+    subject: str
+    sens: Probability
+    fpr: Probability
+    line: int
+    derived: bool = False  # the author did not write this `fpr`
+    under: tuple[str, ...] = ()  # the subject's nearest ancestors in the same frame
+    given: str | None = None  # what to divide by when present, if not the first of `under`
+    among: str | None = None  # shared by the rows of this frame that exclude each other
+
+    def base_rate(self, prior: float) -> float:
+        """The probability of the subject that this row implies."""
+        return prior * self.sens + (1 - prior) * self.fpr
+
+
+class Frame(Record, frozen=True):
+    owner: str  # a disease or a cluster
+    prior: Probability | None  # a cluster's is its base rate, if anything gives one
+    file: str  # relative to the folder of the root file
+    rows: tuple[Row, ...]
+    derived: bool = False  # from a profile
+
+
+class Relation(Record, frozen=True):
+    """A row of a profile."""
+
+    subject: str
+    line: int
+    occurs: Probability | None = None
+    confirms: Probability | None = None
+
+    @property
+    def never(self) -> bool:
+        return self.occurs == 0 or self.confirms == 0
+
+
+class Profile(Record, frozen=True):
+    owner: str
+    file: str
+    rows: tuple[Relation, ...]
+    derived: bool = False  # from a frame
+
+
+class Forms(Struct, frozen=True):
+    frames: Mapping[str, Frame]  # for each cluster, and each disease that gets a probability
+    profiles: Mapping[str, Profile]  # for each cluster and each disease
+    diagnostics: tuple[Diagnostic, ...]  # errors, and notes on rows left out or clamped
+    obstacles: Mapping[BackendName, tuple[Diagnostic, ...]]  # why a back end cannot be fed
+    states: tuple[tuple[tuple[str, ...], bool], ...]  # exclusive diseases, and if one must hold

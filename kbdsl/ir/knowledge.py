@@ -1,0 +1,88 @@
+"""The knowledge base as its author stated it, with the place of every statement."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from kbdsl.diagnostics import Place
+from kbdsl.ir.vocabulary import BackendName, Exclusion, Vocabulary
+
+
+class Degree(Struct, frozen=True, gc=False):
+    """A probability or degree, and the word for it if it was written as one."""
+
+    value: float
+    word: str | None = None
+
+
+class Rate(Struct, frozen=True):
+    """A `prior` or a `base rate`."""
+
+    degree: Degree
+    place: Place
+
+
+class FrameRow(Struct, frozen=True, gc=False):
+    subject: str
+    sens: Degree
+    fpr: Degree | None  # `spec` is stored as its complement
+    place: Place
+    sources: tuple[str, ...] = ()
+
+
+class ProfileRow(Struct, frozen=True, gc=False):
+    subject: str
+    occurs: Degree | None
+    confirms: Degree | None
+    place: Place
+    sources: tuple[str, ...] = ()
+
+
+class Observation(Struct, frozen=True):
+    """What a test says of one concept, as a case would."""
+
+    subject: str
+    reading: bool | str
+    place: Place
+
+
+class Expectation(Struct, frozen=True):
+    disease: str
+    outcome: str  # `first`, `in top`, `above`, `below`, or a CADIAG status
+    bound: float | None
+    backends: tuple[BackendName, ...]  # empty for all that the outcome suits
+    place: Place
+
+
+class Test(Struct, frozen=True):
+    title: str
+    observations: tuple[Observation, ...]
+    expectations: tuple[Expectation, ...]
+    stage: str | None
+    place: Place
+
+
+class Places(Struct, frozen=True):
+    """Where the statements of the vocabulary stand."""
+
+    concepts: Mapping[str, Place]
+    stages: Mapping[str, Place]
+    parents: Mapping[tuple[str, str], Place]  # by child and parent
+    exclusions: Mapping[Exclusion, Place]
+    ranges: Mapping[str, tuple[Place, ...]]  # by term, in the order of its variants
+
+
+class KnowledgeBase(Struct, frozen=True, eq=False, weakref=True):
+    root: str
+    texts: Mapping[str, str]  # of every file, by the name that places use
+    vocabulary: Vocabulary
+    places: Places
+    priors: Mapping[str, Rate]
+    base_rates: Mapping[str, Rate]
+    frames: Mapping[str, tuple[FrameRow, ...]]  # by disease or cluster; never empty
+    profiles: Mapping[str, tuple[ProfileRow, ...]]
+    tests: tuple[Test, ...]
+    damaged: frozenset[str] = frozenset()  # names that a reported error may have robbed of meaning
+
+    def __repr__(self) -> str:
+        return f"<KnowledgeBase {self.root}: {len(self.vocabulary.concepts)} concepts>"

@@ -1,0 +1,186 @@
+"""What can be said of a patient, and how those things hang together.
+
+A vocabulary holds no probabilities and no places. It travels with every compiled model.
+"""
+
+import math
+from collections.abc import Iterator
+from enum import StrEnum
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+from kbdsl import graphs
+
+BackendName = Literal["mb", "md", "bn", "cadiag"]
+BACKENDS: tuple[BackendName, ...] = ("mb", "md", "bn", "cadiag")
+
+
+class Kind(StrEnum):
+    FINDING = "finding"  # present, absent, or present to a degree
+    CHOICE = "choice"  # a finding with values
+    MEASUREMENT = "measurement"  # a finding with terms
+    VALUE = "value"
+    TERM = "term"
+    RULE = "rule"
+    CLUSTER = "cluster"
+    DISEASE = "disease"
+
+
+OBSERVABLE = frozenset({Kind.FINDING, Kind.VALUE, Kind.TERM, Kind.RULE})
+
+
+class Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    """Immutable data that a compiled model can store."""
+
+
+class Not(Record, frozen=True, tag="not"):
+    operand: "Expression"
+
+
+class AtLeast(Record, frozen=True, tag="at least"):
+    """Also `or` (at least one) and `and` (all of them)."""
+
+    count: int
+    operands: "tuple[Expression, ...]"
+
+
+Expression = str | Not | AtLeast
+
+
+def names_in(expression: Expression | None) -> Iterator[str]:
+    match expression:
+        case str():
+            yield expression
+        case Not():
+            yield from names_in(expression.operand)
+        case AtLeast():
+            for operand in expression.operands:
+                yield from names_in(operand)
+
+
+class Range(Record, frozen=True):
+    """One variant of a term: its degree rises over `rise` and falls over `fall`."""
+
+    rise: tuple[float, float] | None = None
+    fall: tuple[float, float] | None = None
+    smooth: bool = False
+    condition: Expression | None = None
+
+    @property
+    def crisp(self) -> tuple[float, float]:
+        """The term holds from the first number up to, but without, the second."""
+        return _middle(self.rise, -math.inf), _middle(self.fall, math.inf)
+
+
+def _middle(ramp: tuple[float, float] | None, default: float) -> float:
+    return float(f"{ramp[0] / 2 + ramp[1] / 2:.15g}") if ramp else default
+
+
+class Unit(Record, frozen=True):
+    name: str
+    times: float = 1.0  # converts to the unit of the terms
+
+
+class Concept(Record, frozen=True):
+    """Anything with a name. Values and terms have the stage and risk factor of their finding."""
+
+    name: str
+    kind: Kind
+    label: str = ""
+    synonyms: tuple[str, ...] = ()
+    codes: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    parents: tuple[str, ...] = ()
+    stage: int = 0
+    cost: float | None = None
+    risk_factor: bool = False
+    parts: tuple[str, ...] = ()  # the values of a choice, or the terms of a measurement
+    units: tuple[Unit, ...] = ()  # that of the terms comes first
+    ranges: tuple[Range, ...] = ()  # of a term
+    expression: Expression | None = None  # of a rule
+
+    @property
+    def finding(self) -> str:
+        """The finding of a value or term; otherwise the concept's own name."""
+        return self.name.partition(".")[0]
+
+    @property
+    def inputs(self) -> list[str]:
+        """What a rule, or the condition of a term, depends on."""
+        expressions = (self.expression, *(variant.condition for variant in self.ranges))
+        return [name for expression in expressions for name in names_in(expression)]
+
+
+class Stage(Record, frozen=True):
+    name: str
+    label: str = ""
+
+
+class Exclusion(Record, frozen=True):
+    """`at most one of`; if exhaustive, `exactly one of` or the values of a choice."""
+
+    members: tuple[str, ...]
+    exhaustive: bool = False
+
+    def __str__(self) -> str:
+        shown = [*self.members[:6], *["…"] * (len(self.members) > 6)]
+        return f"{'exactly' if self.exhaustive else 'at most'} one of {', '.join(shown)}"
+
+
+class Vocabulary(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
+    stages: tuple[Stage, ...]
+    concepts: tuple[Concept, ...]  # by name, so that the order of the text cannot matter
+    exclusions: tuple[Exclusion, ...]
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {concept.name: number for number, concept in enumerate(self.concepts)}
+
+    def __getitem__(self, name: str) -> Concept:
+        return self.concepts[self.index[name]]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.index
+
+    def names(self, *kinds: Kind) -> list[str]:
+        return [concept.name for concept in self.concepts if concept.kind in kinds]
+
+    def title(self, name: str) -> str:
+        """How to show a concept to a reader."""
+        concept = self[name]
+        finding, _, part = name.partition(".")
+        return f"{self.title(finding)}: {concept.label or part}" if part else concept.label or name
+
+    @cached_property
+    def parents(self) -> dict[str, tuple[str, ...]]:
+        """The hierarchies, upwards. Concepts without parents are left out."""
+        return {concept.name: concept.parents for concept in self.concepts if concept.parents}
+
+    @cached_property
+    def children(self) -> dict[str, list[str]]:
+        """The kinds of each finding and the members of each category."""
+        return graphs.reverse(self.parents)
+
+    @cached_property
+    def depth(self) -> dict[str, int]:
+        """For each concept in a hierarchy, parents first, its longest way to the top."""
+        return graphs.depths(self.parents)
+
+    def ancestors(self, name: str) -> list[str]:
+        return graphs.reachable([name], lambda node: self.parents.get(node, ()))[1:]
+
+    def descendants(self, name: str) -> list[str]:
+        return graphs.reachable([name], lambda node: self.children.get(node, ()))[1:]
+
+    def is_category(self, name: str) -> bool:
+        return name in self.children and self[name].kind is Kind.DISEASE
+
+    @cached_property
+    def disease_sets(self) -> tuple[Exclusion, ...]:
+        return tuple(e for e in self.exclusions if self[e.members[0]].kind is Kind.DISEASE)
+
+    @cached_property
+    def finding_sets(self) -> tuple[Exclusion, ...]:
+        return tuple(e for e in self.exclusions if self[e.members[0]].kind is not Kind.DISEASE)

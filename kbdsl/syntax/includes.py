@@ -1,0 +1,144 @@
+"""Finding the files of a knowledge base."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Iterator
+from importlib.resources import files
+from pathlib import Path, PureWindowsPath
+
+from kbdsl.diagnostics import (
+    Diagnostic,
+    KbdslError,
+    Place,
+    UsageError,
+    did_you_mean,
+    nearest,
+    quoted,
+)
+from kbdsl.files import PathLike, read_bytes
+from kbdsl.syntax.parser import parse
+from kbdsl.syntax.tree import Include, Source
+
+MAX_FILES = 50_000
+
+Reader = Callable[[Path], Source]
+
+
+def read_source(path: Path) -> Source:
+    """Never raises: a file that cannot be read is a source with one error."""
+    try:
+        return parse(read_bytes(path).decode("utf-8"), str(path))
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode("utf-8").split("\n")
+        place = Place(str(path), len(before), len(before[-1]) + 1)
+        message = "this file is not UTF-8; save it with that encoding"
+    except (KbdslError, OSError) as error:
+        place, message = Place(str(path)), f"cannot read this file: {error}"
+    return Source(str(path), "", (), (Diagnostic("unreadable", message, place),))
+
+
+def gather(root: Source, read: Reader = read_source) -> tuple[list[Source], list[Diagnostic]]:
+    """The root and all that it includes, each once and depth first, and the includes that fail."""
+    sources, errors = [root], list[Diagnostic]()
+    seen = {os.path.realpath(root.file)}
+    pending = [included_paths(root, errors)]
+    while pending:
+        path = next(pending[-1], None)
+        if path is None:
+            pending.pop()
+        elif (real := os.path.realpath(path)) not in seen:
+            seen.add(real)
+            if len(seen) > MAX_FILES:
+                message = f"this includes more than the limit of {MAX_FILES:,} files"
+                return sources, [*errors, Diagnostic("limit", message, Place(root.file))]
+            sources.append(read(path))
+            pending.append(included_paths(sources[-1], errors))
+    return sources, errors
+
+
+def included_paths(source: Source, errors: list[Diagnostic]) -> Iterator[Path]:
+    """The files that one file includes itself. Includes that fail are added to `errors`."""
+    for declaration in source.declarations:
+        if isinstance(declaration, Include):
+            try:
+                yield from matching_paths(declaration.path.value, Path(source.file).parent)
+            except KbdslError as error:
+                place = declaration.path.place(source.file)
+                errors.append(Diagnostic("bad-include", str(error), place))
+
+
+def matching_paths(pattern: str, folder: Path) -> list[Path]:
+    pattern = pattern.replace("\\", "/")
+    if PureWindowsPath(pattern).anchor:
+        raise KbdslError(f"`{pattern}` must be relative to the file that includes it")
+    if not pattern.endswith(".kb") or "\0" in pattern:
+        raise KbdslError(f"`{pattern}` must end in `.kb`")
+    wildcards = pattern.replace("[", "[[]")
+    names = sorted(glob.glob(wildcards, root_dir=folder, recursive=True))  # noqa: PTH207
+    if not names:
+        beside = glob.glob(re.sub(r"[^/]*$", "*.kb", wildcards, count=1), root_dir=folder)  # noqa: PTH207
+        raise KbdslError(f"no file matches `{pattern}`{did_you_mean(nearest(pattern, beside))}")
+    return [_tidy(folder / name) for name in names]
+
+
+def _tidy(path: Path) -> Path:
+    """The path without `..`, unless a link makes that another file."""
+    short = Path(os.path.normpath(path))
+    return short if short == path or short.resolve() == path.resolve() else path
+
+
+def shipped() -> dict[str, Path]:
+    """The knowledge bases that come with kbdsl, by name."""
+    folder = Path(str(files("kbdsl.kb")))
+    return {path.parent.name: path.parent for path in sorted(folder.glob("*/*.kb"))}
+
+
+def kb_files(name: PathLike) -> list[Path]:
+    """The `.kb` files that a file, a folder or the name of a shipped knowledge base stands for."""
+    path = Path(name)
+    if path.exists() and not path.is_dir():
+        return [path]
+    found = sorted(
+        file
+        for file in path.rglob("*.kb")
+        if not any(part.startswith(".") for part in file.relative_to(path).parts)
+    )
+    if found:
+        return found
+    if str(name) in shipped():
+        return kb_files(shipped()[str(name)])
+    if path.exists():
+        raise UsageError(f"there is no .kb file in {path}")
+    beside = [*map(str, path.parent.glob("*.kb")), *shipped()]
+    raise UsageError(f"{path} does not exist{did_you_mean(nearest(str(path), beside))}")
+
+
+def roots(paths: list[Path], read: Reader = read_source) -> list[Source]:
+    """Those of the files that no other of them includes. Of a ring of includes, the first."""
+    sources = {os.path.realpath(path): read(path) for path in paths}
+    if len(sources) == 1:
+        return list(sources.values())
+    included = {
+        real
+        for own, source in sources.items()
+        for path in included_paths(source, [])
+        if (real := os.path.realpath(path)) != own
+    }
+    found: dict[str, Source] = {}
+    covered: set[str] = set()
+    for real in sorted(sources, key=included.__contains__):
+        if real not in covered:
+            reached = {os.path.realpath(s.file) for s in gather(sources[real], read)[0]}
+            found = {other: found[other] for other in found if other not in reached}
+            found[real] = sources[real]
+            covered |= reached
+    return list(found.values())
+
+
+def only_root(name: PathLike, read: Reader = read_source) -> Source:
+    found = roots(kb_files(name), read)
+    if len(found) > 1:
+        names = quoted(source.file for source in found)
+        raise UsageError(f"{name} holds several knowledge bases ({names}); name one of them")
+    return found[0]

@@ -1,0 +1,150 @@
+"""The syntax tree: what a file says, before any name means anything."""
+
+from typing import Generic, TypeVar
+
+from msgspec import Struct
+
+from kbdsl.diagnostics import Diagnostic, Place
+
+T = TypeVar("T")
+
+
+class Atom(Struct, Generic[T], frozen=True, gc=False):
+    """A name, keyword, string or number: its meaning, and its text as written."""
+
+    value: T
+    text: str
+    line: int
+    column: int
+
+    def place(self, file: str) -> Place:
+        return Place(file, self.line, self.column, len(self.text))
+
+
+Word = Atom[str]
+Number = Atom[float]
+
+
+class Node(Struct, frozen=True, gc=False):
+    pass
+
+
+class Operation(Node, frozen=True):
+    """`and`, `or`, `not`, `at least` or `at most`."""
+
+    operator: Word
+    operands: "tuple[Expression, ...]"
+    count: Number | None
+    depth: int
+
+
+Expression = Atom[str] | Operation
+
+
+class Property(Node, frozen=True):
+    """A statement in a body. On its own: `risk factor`."""
+
+    keyword: Word
+
+
+class Words(Property, frozen=True):
+    """`also`, `code`, `source`, `stage`, `is a`, `present` or `absent`."""
+
+    words: tuple[Word, ...]
+
+
+class Amount(Property, frozen=True):
+    """`cost`, `prior`, or `base rate` with perhaps the value or term that it is `of`."""
+
+    number: Number
+    of: Word | None = None
+
+
+class Value(Node, frozen=True):
+    name: Word
+    label: Word | None
+
+
+class OneOf(Property, frozen=True):
+    values: tuple[Value, ...]
+
+
+class Unit(Property, frozen=True):
+    name: Word
+    times: Number | None
+
+
+class Term(Property, frozen=True):
+    name: Word
+    label: Word | None
+    rise: tuple[Number, Number] | None
+    fall: tuple[Number, Number] | None
+    smooth: bool
+    condition: Expression | None
+
+
+class Row(Node, frozen=True):
+    subject: Word
+    degrees: tuple[tuple[str, Number], ...]  # by keyword, as written
+    sources: tuple[Word, ...]
+
+
+class Table(Property, frozen=True):
+    """`frame` or `profile`."""
+
+    rows: tuple[Row, ...]
+
+
+class Setting(Node, frozen=True):
+    subject: Word
+    reading: Word
+
+
+class Expectation(Node, frozen=True):
+    disease: Word
+    outcome: Word
+    bound: Number | None
+    backends: tuple[Word, ...]
+
+
+class Include(Node, frozen=True):
+    path: Word
+
+
+class Stage(Node, frozen=True):
+    name: Word
+    label: Word | None
+
+
+class Exclusion(Node, frozen=True):
+    keyword: Word
+    members: tuple[Word, ...]
+
+
+class Entity(Node, frozen=True):
+    """A `finding`, `cluster`, `disease` or `rule`."""
+
+    keyword: Word
+    name: Word
+    label: Word | None
+    body: tuple[Property, ...]
+    expression: Expression | None = None
+
+
+class Test(Node, frozen=True):
+    keyword: Word
+    title: Word | None
+    body: tuple[Words | Setting | Expectation, ...]
+
+
+Declaration = Include | Stage | Exclusion | Entity | Test
+
+
+class Source(Struct, frozen=True):
+    """One file: what could be read of it, and what could not."""
+
+    file: str
+    text: str
+    declarations: tuple[Declaration, ...]
+    diagnostics: tuple[Diagnostic, ...] = ()
+    skipped: frozenset[str] = frozenset()  # words of unreadable text, which may declare them

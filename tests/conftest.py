@@ -1,0 +1,72 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from kbdsl.cli import main
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli():
+    """Runs a command in this process. A traceback fails the test."""
+
+    def run(*arguments, **options):
+        return CliRunner().invoke(
+            main, list(map(str, arguments)), catch_exceptions=False, **options
+        )
+
+    return run
+
+
+@pytest.fixture
+def process():
+    """Runs a command as a process of its own."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "kbdsl", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Writes files into an empty working folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(name, content):
+        path = Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def tour():
+    return ROOT / "examples" / "tour.kb"
+
+
+@pytest.fixture(scope="session")
+def real():
+    """The folder of public patient data, which is not part of the project."""
+    folder = ROOT.parent / "shared" / "real"
+    if not folder.is_dir():
+        pytest.skip("the public patient data are not in ../shared/real")
+    return folder
