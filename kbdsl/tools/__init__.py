@@ -1,0 +1,1 @@
+"""Tools for authors and clinicians, each a thin layer on the core."""
