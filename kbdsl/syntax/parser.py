@@ -61,9 +61,21 @@ def lark_parser() -> Lark:
     )
 
 
+def plain(text: str) -> str:
+    """The text that places refer to: no byte-order mark, and one kind of line end."""
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+
+
+def tokens(text: str) -> Iterator[Token]:
+    """The tokens of plain text, up to an `UnexpectedInput` at the first mistake."""
+    session = lark_parser().parse_interactive(text)
+    yield from session.iter_parse()
+    session.feed_eof()
+
+
 def parse(text: str, file: str = "<text>") -> Source:
     """Never raises: what cannot be read is reported and skipped."""
-    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+    text = plain(text)
     with collector_paused():
         try:
             declarations = lark_parser().parse(text)

@@ -1,0 +1,100 @@
+"""Tokens as lines of text: spacing, wrapping and columns."""
+
+from collections.abc import Container, Iterator, Sequence
+from itertools import accumulate
+
+from lark import Token
+
+from kbdsl.syntax.builder import canonical
+
+WIDTH = 88
+INDENT = "  "
+_MAX_INDENT = 12  # levels, however deep the parentheses go
+_MAX_COLUMN = 80  # a wider cell sticks out, and does not push all the other rows aside
+
+_AS_WRITTEN = {"NAME", "REFERENCE", "VALUE", "RATED_VALUE", "DEGREE", "NUMBER", "COUNT", "READING"}
+_TIGHT_AFTER = {"_LEFT", "_DOTS"}
+_TIGHT_BEFORE = {"_RIGHT", "_DOTS", "_COMMA", "_END"}
+_BREAKS = {"_EQUALS": 0, "_COMMA": 1, "OR": 2, "AND": 3}  # where a line may end, best first
+_NESTING = {"_LEFT": 1, "_RIGHT": -1}
+_COLUMNS = {"sens": 1, "occurs": 1, "fpr": 2, "spec": 2, "confirms": 2, "source": 3}
+
+
+def width(text: str) -> int:
+    """How many cells of a terminal the text fills."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _spelling(token: Token) -> str:
+    if token.type == "STRING":
+        return str(token) if "\\" in token else f'"{token[1:-1]}"'
+    return token.rstrip() if token.type in _AS_WRITTEN else canonical(token)
+
+
+def _spaced(tokens: Sequence[Token]) -> Iterator[str]:
+    """Each token with the space that goes before it."""
+    before = "_LEFT"
+    for token in tokens:
+        kind = token.type
+        empty_block = before == "_OPEN" and kind == "_CLOSE"
+        tight = before in _TIGHT_AFTER or kind in _TIGHT_BEFORE or empty_block
+        yield _spelling(token) if tight else " " + _spelling(token)
+        before = kind
+
+
+def joined(tokens: Sequence[Token]) -> str:
+    return "".join(_spaced(tokens))
+
+
+def wrapped(
+    tokens: Sequence[Token], depth: int, forced: set[int], kept_lines: Container[int]
+) -> Iterator[tuple[int, Sequence[Token]]]:
+    """The lines of a statement, each with its level of indentation.
+
+    A line starts at each `forced` index. One that is too long ends at the weakest bond that
+    fits, unless it is one of the `kept_lines` of the source.
+    """
+    ends = [0, *accumulate(map(width, _spaced(tokens)))]
+    nesting = [0, *accumulate(_NESTING.get(token.type, 0) for token in tokens)]
+    start = 0
+    for stop in [*sorted(forced), len(tokens)]:
+        while start < stop:
+            inside = min(nesting[start : start + 2])
+            indent = min(depth + 1 + inside, _MAX_INDENT) if start else depth
+            limit = ends[start] + bool(start) + WIDTH - len(INDENT) * indent
+            end, choices = stop, list[tuple[int, int, int]]()
+            if ends[stop] > limit and tokens[start].line not in kept_lines:
+                for index in range(start + 1, stop):
+                    if choices and ends[index] > limit:
+                        break
+                    if (bond := _BREAKS.get(tokens[index - 1].type)) is not None:
+                        choices.append((nesting[index], bond, -index))
+                end = -min(choices)[2] if choices else stop
+            yield indent, tokens[start:end]
+            start = end
+
+
+def aligned(rows: Sequence[Sequence[Token]]) -> Iterator[str]:
+    """The rows of a table, with each kind of number in a column of its own."""
+    table = [_cells(row) for row in rows]
+    widths = [
+        max((size for size in map(width, column) if size <= _MAX_COLUMN), default=1)
+        for column in list(zip(*table))[:-1]
+    ]
+    for cells in table:
+        padded = (cell + " " * (size - width(cell)) for cell, size in zip(cells, widths) if size)
+        yield "  ".join([*padded, cells[-1]]).rstrip()
+
+
+def _cells(row: Sequence[Token]) -> list[str]:
+    """Subject, first number, second number and the rest, in the order written."""
+    cells, column = [str(row[0]), "", "", ""], 0
+    for keyword, value in zip(row[1::2], row[2::2]):
+        name = canonical(keyword)
+        column = min(max(column + 1, _COLUMNS[name]), 3)
+        cells[column] += f"{'  ' if cells[column] else ''}{name} {_spelling(value)}"
+    return cells
