@@ -23,18 +23,25 @@ DEGREE_WORDS = {
     "always": 1.0,
 }
 
+STRING = r'"(?:\\.|[^"\\\n])*"|[“„”][^"“”\n]*["“”]'
 
+# Splits a row that the grammar has accepted into keywords and what follows them.
+FIELD = re.compile(rf"(\w+)\s*({STRING}|[-+.\d][-+.\deE/%\s]*(?<!\s)|(?i:(?:very|almost)\s+)?\w+)")
+_LOOKALIKES = str.maketrans("İıſ", "iis")  # which a pattern that ignores case lets through
+
+
+@lru_cache(maxsize=1024)
 def canonical(keyword: str) -> str:
-    return " ".join(keyword.lower().split())
+    return " ".join(keyword.translate(_LOOKALIKES).lower().split())
 
 
 @lru_cache(maxsize=4096)
 def number_value(text: str) -> float:
     """The value of `0.6`, `60%`, `3/5` or `often`; NaN for a division by 0."""
     if text[0].isalpha():
-        return DEGREE_WORDS[canonical(text.replace("İ", "i").replace("ı", "i").casefold())]
+        return DEGREE_WORDS[canonical(text)]
     if text.endswith("%"):
-        return float(f"{float(text[:-1]) / 100:.15g}")  # so that 0.7% is exactly 0.007
+        return float(f"{float(text[:-1].rstrip()) / 100:.15g}")  # so that 0.7% is exactly 0.007
     top, _, bottom = text.partition("/")
     divisor = float(bottom or 1)
     return float(top) / divisor if divisor else math.nan
@@ -49,15 +56,33 @@ def _name(token: Token) -> Word:
 
 
 def _keyword(token: Token) -> Word:
-    return _atom(canonical(token), token)
+    return _atom(canonical(token.value), token)
 
 
 def _number(token: Token) -> Number:
     return _atom(number_value(token.value), token)
 
 
+def _unquoted(text: str) -> str:
+    inside = text[1:-1]
+    return normalize("NFC", re.sub(r'\\(["\\])', r"\1", inside) if "\\" in inside else inside)
+
+
 def _string(token: Token) -> Word:
-    return _atom(normalize("NFC", re.sub(r'\\(["\\])', r"\1", token[1:-1])), token)
+    return _atom(_unquoted(token), token)
+
+
+def _row(token: Any) -> tree.Row:
+    subject, line, column = token.split(None, 1)[0], token.line, token.column
+    degrees, sources = [], []
+    for field in FIELD.finditer(token, len(subject)):
+        keyword, text, start = canonical(field[1]), field[2], column + field.start(2)
+        if keyword == "source":
+            sources.append(Atom(_unquoted(text), text, line, start))
+        else:
+            degrees.append((keyword, Atom(number_value(text), text, line, start)))
+    name = Atom(normalize("NFC", subject), subject, line, column)
+    return tree.Row(name, tuple(degrees), tuple(sources))
 
 
 def _label(token: Token | None) -> Word | None:
@@ -136,17 +161,8 @@ class Builder(Transformer[Token, Any]):
     def ramp(self, start: Token, end: Token | None) -> tuple[Number, Number]:
         return _number(start), _number(end or start)
 
-    def table(self, keyword: Token, rows: tuple[tree.Row, ...]) -> tree.Table:
-        return tree.Table(_keyword(keyword), rows)
-
-    def row(self, subject: Token, *fields: Token) -> tree.Row:
-        degrees, sources = [], []
-        for keyword, token in zip(fields[::2], fields[1::2]):
-            if keyword.type == "SOURCE":
-                sources.append(_string(token))
-            else:
-                degrees.append((keyword.type.lower(), _number(token)))
-        return tree.Row(_name(subject), tuple(degrees), tuple(sources))
+    def table(self, keyword: Token, rows: tuple[Token, ...]) -> tree.Table:
+        return tree.Table(_keyword(keyword), tuple(map(_row, rows)))
 
     def expression(self, *parts: Any) -> Expression:
         return _operation(parts[1], *parts[::2])

@@ -13,10 +13,8 @@ from lark import Token, UnexpectedInput
 
 from kbdsl.diagnostics import KbError
 from kbdsl.files import collector_paused
-from kbdsl.syntax.layout import INDENT, WIDTH, aligned, joined, width, wrapped
+from kbdsl.syntax.layout import INDENT, ROWS, WIDTH, aligned, joined, width, wrapped
 from kbdsl.syntax.parser import comments, parse, plain, tokens
-
-_ROW_KEYWORDS = {"SENS", "FPR", "SPEC", "OCCURS", "CONFIRMS", "SOURCE"}
 
 
 def format_text(text: str, file: str = "<text>") -> str:
@@ -48,8 +46,7 @@ class _Statement:
 
     @property
     def is_row(self) -> bool:
-        rest = self.tokens[1::2]
-        return self.depth == 2 and bool(rest) and all(t.type in _ROW_KEYWORDS for t in rest)
+        return len(self.tokens) == 1 and self.tokens[0].type in ROWS
 
     def absorb(self, other: "_Statement") -> None:
         if not (self.opens or other.closes):
@@ -92,7 +89,7 @@ class _Printer:
         statements = self._keep_commented(self._close_up(_statements(tokens(self.text))))
         for is_row, group in groupby(statements, key=lambda statement: statement.is_row):
             if is_row:
-                self._table([row.tokens for row in group])
+                self._table([row.tokens[0] for row in group])
             else:
                 for statement in group:
                     self._statement(statement)
@@ -139,10 +136,10 @@ class _Printer:
                 current = statement
         yield current
 
-    def _table(self, rows: list[list[Token]]) -> None:
+    def _table(self, rows: list[Token]) -> None:
         for row, text in zip(rows, aligned(rows)):
-            self._comments_before(_line(row[0]), 2)
-            self._write(INDENT * 2 + text, _line(row[0]), _line(row[0]))
+            self._comments_before(_line(row), 2)
+            self._write(INDENT * 2 + text, _line(row), _line(row))
 
     def _statement(self, statement: _Statement) -> None:
         tokens, depth = statement.tokens, statement.depth

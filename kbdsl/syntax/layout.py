@@ -5,10 +5,11 @@ from itertools import accumulate
 
 from lark import Token
 
-from kbdsl.syntax.builder import canonical
+from kbdsl.syntax.builder import FIELD, canonical
 
 WIDTH = 88
 INDENT = "  "
+ROWS = ("FRAME_ROW", "PROFILE_ROW")
 _MAX_INDENT = 12  # levels, however deep the parentheses go
 _MAX_COLUMN = 80  # a wider cell sticks out, and does not push all the other rows aside
 
@@ -29,10 +30,16 @@ def width(text: str) -> int:
     return cell_len(text)
 
 
+def _straight(string: str) -> str:
+    return string if "\\" in string else f'"{string[1:-1]}"'
+
+
 def _spelling(token: Token) -> str:
     if token.type == "STRING":
-        return str(token) if "\\" in token else f'"{token[1:-1]}"'
-    return token.rstrip() if token.type in _AS_WRITTEN else canonical(token)
+        return _straight(token.value)
+    if token.type in ROWS:
+        return "  ".join(filter(None, _cells(token)))
+    return token.rstrip() if token.type in _AS_WRITTEN else canonical(token.value)
 
 
 def _spaced(tokens: Sequence[Token]) -> Iterator[str]:
@@ -78,7 +85,7 @@ def wrapped(
             start = end
 
 
-def aligned(rows: Sequence[Sequence[Token]]) -> Iterator[str]:
+def aligned(rows: Sequence[Token]) -> Iterator[str]:
     """The rows of a table, with each kind of number in a column of its own."""
     table = [_cells(row) for row in rows]
     widths = [
@@ -90,11 +97,12 @@ def aligned(rows: Sequence[Sequence[Token]]) -> Iterator[str]:
         yield "  ".join([*padded, cells[-1]]).rstrip()
 
 
-def _cells(row: Sequence[Token]) -> list[str]:
+def _cells(row: Token) -> list[str]:
     """Subject, first number, second number and the rest, in the order written."""
-    cells, column = [str(row[0]), "", "", ""], 0
-    for keyword, value in zip(row[1::2], row[2::2]):
+    cells, column = [row.split(None, 1)[0], "", "", ""], 0
+    for keyword, value in FIELD.findall(row, len(cells[0])):
         name = canonical(keyword)
         column = min(max(column + 1, _COLUMNS[name]), 3)
-        cells[column] += f"{'  ' if cells[column] else ''}{name} {_spelling(value)}"
+        field = f"{name} {_straight(value) if name == 'source' else value}"
+        cells[column] += f"  {field}" if cells[column] else field
     return cells
