@@ -1,0 +1,118 @@
+"""Proves a knowledge base consistent, and finds what is missing or doubtful in it."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+
+from kbdsl.diagnostics import Diagnostic, Place, in_order
+from kbdsl.files import PathLike, collector_paused
+from kbdsl.ir.analysis import analyse
+from kbdsl.ir.knowledge import KnowledgeBase
+from kbdsl.syntax.includes import kb_files, read_source, roots
+from kbdsl.verify import completeness, findings
+from kbdsl.verify.acceptances import without_accepted
+from kbdsl.verify.coherence import incoherences
+from kbdsl.verify.logic import Logic
+from kbdsl.verify.numbers import Numbers
+from kbdsl.verify.ratios import uneven_cycles
+from kbdsl.verify.settings import Settings
+from kbdsl.verify.structure import Structure
+
+__all__ = ["check", "check_with_texts", "review", "verify"]
+
+# A file that several knowledge bases include has these faults only if it has them in all.
+_UNLESS_USED_ELSEWHERE = {"unused-finding", "unused-acceptance"}
+_TEXT_IS_MISSING = {"bad-include", "unreadable", "limit"}
+# Checks that find something lacking, which a statement in error may have been meant to supply.
+_LACKS = {"unused-finding", "disease-without-rows", "never-suggested", "same-rows"}
+_LACKS_ANYWHERE = {"missing-prior", "no-diseases", "overlapping-sets", "kind-without-parent"}
+
+
+@collector_paused()
+def verify(kb: KnowledgeBase) -> list[Diagnostic]:
+    """What the verifier finds, before acceptances and a project's settings."""
+    logic = Logic(kb)
+    found = list(logic.diagnostics)
+    if logic.finished:  # each later stage leaves alone the rows that an earlier one has blamed
+        found += Numbers(kb, Structure(kb, logic.standing), logic.blamed).diagnostics
+        found += list(incoherences(kb, _places(found)))
+        found += list(uneven_cycles(kb, _places(found)))
+    for find in (
+        findings.bad_values,
+        findings.unused,
+        findings.term_gaps,
+        findings.ambiguities,
+        completeness.silent_diseases,
+        completeness.twins,
+        completeness.counted_twice,
+        completeness.kinds_alone,
+        completeness.unfed_back_ends,
+    ):
+        found += find(kb)
+    return in_order(found)
+
+
+def review(kb: KnowledgeBase, front_end: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """All that `kbdsl check` says of one knowledge base, given the diagnostics of `analyse`."""
+    own = verify(kb)
+    errors = [d for d in front_end if d.severity == "error"]
+    blamed = _places(d for d in own if d.severity == "error")
+    found = [d for d in front_end if d.severity == "error" or d.place not in blamed]
+    found += _independent_of(errors, own, kb) if errors else own
+    found = without_accepted(found, kb.texts)
+    if any(d.severity == "error" for d in found):  # an error may hide an accepted warning
+        found = [d for d in found if d.code != "unused-acceptance"]
+    return in_order(Settings(kb.root).apply(found))
+
+
+def check(*paths: PathLike) -> list[Diagnostic]:
+    """Checks every knowledge base in the files, folders or shipped knowledge bases named."""
+    return check_with_texts(*paths)[0]
+
+
+@collector_paused()
+def check_with_texts(*paths: PathLike) -> tuple[list[Diagnostic], dict[str, str]]:
+    """Like `check`, and gives the text of each file too."""
+    read = cache(read_source)
+    real = cache(os.path.realpath)
+    texts: dict[str, str] = {}
+    readers = Counter[str]()
+    votes = Counter[tuple[str, int, int, str, str]]()
+    first: dict[tuple[str, int, int, str, str], Diagnostic] = {}
+    for root in roots([file for path in paths for file in kb_files(path)], read):
+        kb, front_end = analyse(root, read)
+        texts |= kb.texts
+        readers.update(map(real, kb.texts))
+        for d in review(kb, front_end):
+            key = real(d.place.file), d.place.line, d.place.column, d.code, d.message
+            first.setdefault(key, d)
+            votes[key] += 1
+    kept = (
+        d
+        for key, d in first.items()
+        if d.code not in _UNLESS_USED_ELSEWHERE or votes[key] == readers[key[0]]
+    )
+    return in_order(kept), texts
+
+
+def _places(diagnostics: Iterable[Diagnostic]) -> set[Place]:
+    return {place for d in diagnostics for place in (d.place, *(r.place for r in d.related))}
+
+
+def _independent_of(
+    errors: Sequence[Diagnostic], found: Iterable[Diagnostic], kb: KnowledgeBase
+) -> Iterator[Diagnostic]:
+    """Drops what may only follow from the front end's errors. A proof holds in spite of them."""
+    whole = _TEXT_IS_MISSING.isdisjoint(error.code for error in errors)
+    mentions = Counter(word for text in kb.texts.values() for word in re.findall(r"\w+", text))
+    declared = {place: name for name, place in kb.places.concepts.items()}
+    faulty = _places(errors)
+    for d in found:
+        if d.code == "unused-finding" and mentions[declared[d.place]] > 1:
+            continue
+        if d.code in _LACKS and (not whole or d.place in faulty):
+            continue
+        if d.code not in _LACKS_ANYWHERE:
+            yield d

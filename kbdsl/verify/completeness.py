@@ -1,0 +1,135 @@
+"""What the diseases' tables leave unsaid, or say twice."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+from kbdsl import graphs
+from kbdsl.diagnostics import Diagnostic, Related, Severity, quoted
+from kbdsl.ir.derive import derive
+from kbdsl.ir.knowledge import KnowledgeBase
+from kbdsl.ir.vocabulary import Kind
+from kbdsl.verify.degrees import percent
+
+HYPOTHESIS = 0.1  # CADIAG's default ε
+_MAX_NAMED = 8
+
+
+def silent_diseases(kb: KnowledgeBase) -> Iterator[Diagnostic]:
+    vocabulary, profiles = kb.vocabulary, derive(kb).profiles
+    for name in vocabulary.names(Kind.DISEASE):
+        if name in kb.damaged or vocabulary.is_category(name):
+            continue
+        place, rows = kb.places.concepts[name], profiles[name].rows
+        best = max((row.confirms or 0 for row in rows), default=0)
+        if name not in kb.frames and name not in kb.profiles:
+            message = f"`{name}` has no rows, so no finding can point to it"
+            yield Diagnostic("disease-without-rows", message, place, "warning")
+        elif rows and best < HYPOTHESIS:
+            # Who writes only frames may have no use for CADIAG.
+            severity: Severity = "warning" if name in kb.profiles else "note"
+            how = f"at most {percent(best)}" if best else "nothing"
+            message = (
+                f"CADIAG can never suggest `{name}`: a hypothesis needs a certainty of "
+                f"{percent(HYPOTHESIS)}, and its rows confirm {how}"
+            )
+            yield Diagnostic("never-suggested", message, place, severity)
+
+
+def twins(kb: KnowledgeBase) -> Iterator[Diagnostic]:
+    """Diseases with the same rows, each group at the last stage at which it has."""
+    stages, stage_of = kb.vocabulary.stages, _first_stages(kb)
+    diseases = [name for name in kb.vocabulary.names(Kind.DISEASE) if name not in kb.damaged]
+    last = max(len(stages) - 1, 0)
+    reported: set[tuple[str, ...]] = set()
+    for stage in sorted({last, *stage_of.values()}, reverse=True):
+        alike = defaultdict(list)
+        for name in diseases:
+            frame = [r for r in kb.frames.get(name, ()) if stage_of[r.subject] <= stage]
+            profile = [r for r in kb.profiles.get(name, ()) if stage_of[r.subject] <= stage]
+            if frame or profile:
+                rows = (
+                    frozenset((r.subject, r.sens.value, r.fpr and r.fpr.value) for r in frame),
+                    frozenset(
+                        (r.subject, r.occurs and r.occurs.value, r.confirms and r.confirms.value)
+                        for r in profile
+                    ),
+                )
+                alike[rows].append(name)
+        for group in map(tuple, alike.values()):
+            if len(group) > 1 and group not in reported:
+                reported.add(group)
+                *others, (place, _) = sorted((kb.places.concepts[name], name) for name in group)
+                when = f" up to the stage `{stages[stage].name}`" if stage < last else ""
+                message = (
+                    f"{quoted(group)} have the same rows{when}, so no finding tells them apart"
+                )
+                related = (Related(f"`{name}` is here", at) for at, name in others[:_MAX_NAMED])
+                yield Diagnostic("same-rows", message, place, "warning", tuple(related))
+
+
+def ingredients(kb: KnowledgeBase) -> dict[str, list[str]]:
+    """What each rule and each cluster is made of."""
+    vocabulary = kb.vocabulary
+    return {name: vocabulary[name].inputs for name in vocabulary.names(Kind.RULE)} | {
+        name: [row.subject for row in kb.frames.get(name, ())]
+        for name in vocabulary.names(Kind.CLUSTER)
+    }
+
+
+def _first_stages(kb: KnowledgeBase) -> dict[str, int]:
+    """The first stage at which anything can be known of each concept."""
+    stage = {concept.name: concept.stage for concept in kb.vocabulary.concepts}
+    made_of = ingredients(kb)
+    for name in graphs.in_dependency_order(made_of):
+        stage[name] = max(
+            stage[name], min(map(stage.__getitem__, made_of.get(name, ())), default=0)
+        )
+    return stage
+
+
+def counted_twice(kb: KnowledgeBase) -> Iterator[Diagnostic]:
+    made_of = ingredients(kb)
+
+    def inputs(name: str) -> list[str]:
+        return made_of.get(name, [])
+
+    within = cache(lambda name: graphs.reachable(inputs(name), inputs))
+    for owner, frame in kb.frames.items() if made_of else ():
+        places = {row.subject: row.place for row in frame}
+        told: set[str] = set()
+        for name in filter(made_of.__contains__, places):
+            if name not in told and (beside := [n for n in within(name) if n in places]):
+                told.update(beside)
+                message = (
+                    f"`{name}` is made of {quoted(beside)}, which the frame of `{owner}` "
+                    "also lists, so that evidence counts twice"
+                )
+                related = (Related(f"`{n}` is here", places[n]) for n in beside[:_MAX_NAMED])
+                yield Diagnostic("counted-twice", message, places[name], "warning", tuple(related))
+
+
+def kinds_alone(kb: KnowledgeBase) -> Iterator[Diagnostic]:
+    """One note for each frame that lists a kind of a finding, and nothing above it."""
+    parents, frames = kb.vocabulary.parents, derive(kb).frames
+    for owner in filter(frames.__contains__, kb.frames):
+        rows = frames[owner].rows
+        alone = [r.subject for r in rows if not r.under and r.subject in parents and r.sens > r.fpr]
+        if alone and owner not in kb.damaged:
+            general = dict.fromkeys(parent for name in alone for parent in parents[name])
+            message = (
+                f"`{owner}` lists {quoted(alone)}, but gains nothing in MB, MD and BN from a case "
+                f"that has only {quoted(general, 'or')}"
+            )
+            place = next(row.place for row in kb.frames[owner] if row.subject == alone[0])
+            yield Diagnostic("kind-without-parent", message, place, "note")
+
+
+def unfed_back_ends(kb: KnowledgeBase) -> Iterator[Diagnostic]:
+    blocked = defaultdict(list)
+    for backend, errors in derive(kb).obstacles.items():
+        for error in errors:
+            blocked[error].append(backend)
+    for error, backends in blocked.items():
+        message = f"this cannot feed {quoted(backends, 'or')}: {error.message}"
+        yield Diagnostic(error.code, message, error.place, "note", error.related)

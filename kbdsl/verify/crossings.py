@@ -1,0 +1,116 @@
+"""Linear programs, for shares that sets and hierarchies tie together in more than one way."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import combinations
+
+from kbdsl import graphs
+from kbdsl.verify.shares import Bound, Conflict, Shares
+from kbdsl.verify.structure import Group, Structure
+
+MAX_BOUNDS = 40  # in one program
+MAX_PATIENTS = 2_000  # kinds of them, in one program
+MAX_PROGRAMS = 200  # for one knowledge base
+_INFEASIBLE = 2  # a status of `linprog`
+
+
+class Crossings:
+    def __init__(self, structure: Structure) -> None:
+        self.structure, self.budget = structure, MAX_PROGRAMS
+
+    def conflicts(self, shares: Shares) -> Iterator[Conflict]:
+        groups = [group for group, members in shares.met.items() if len(members) > 1]
+        if len(groups) < 2 or not self.budget or not self._can_cross:
+            return
+        for bounds in self._tied(shares, groups):
+            if self.budget and len(bounds) <= MAX_BOUNDS and _cross(self._covered(bounds)):
+                self.budget -= 1
+                if not self._feasible(bounds):
+                    for bound in list(bounds):
+                        rest = [other for other in bounds if other is not bound]
+                        bounds = bounds if self._feasible(rest) else rest
+                    yield self._conflict(bounds)
+
+    @cached_property
+    def _can_cross(self) -> bool:
+        links = self.structure.links
+        linked = {*links, *(name for implied in links.values() for name in implied)}
+        return any(len(g) > 1 or name in linked for name, g in self.structure.groups_of.items())
+
+    def _tied(self, shares: Shares, groups: Sequence[Group]) -> Iterator[list[Bound]]:
+        """The bounds, in batches that implications and groups connect."""
+        implied = self.structure.implied
+        ties: dict[str, list[str]] = defaultdict(list)
+        pairs = [(a, b) for a in graphs.reachable(shares.bounds, implied) for b in implied(a)]
+        pairs += [(shares.met[group][0], name) for group in groups for name in shares.met[group]]
+        for a, b in pairs:
+            ties[a].append(b)
+            ties[b].append(a)
+        seen: set[str] = set()
+        for group in groups:
+            if (start := shares.met[group][0]) not in seen:
+                seen.update(batch := graphs.reachable([start], ties.__getitem__))
+                yield [shares.bounds[name] for name in batch if name in shares.bounds]
+
+    def _covered(self, bounds: Sequence[Bound]) -> dict[Group, dict[str, set[str]]]:
+        """For each group that parts some of the bounds, those under each of its members."""
+        covered: dict[Group, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for bound in bounds:
+            for name in self.structure.above(bound.name):
+                for group in self.structure.groups_of.get(name, ()):
+                    covered[group][name].add(bound.name)
+        return {g: parts for g, parts in covered.items() if len(parts) > 1}
+
+    def _feasible(self, bounds: Sequence[Bound]) -> bool:
+        """Whether some mixture of possible patients has all the shares; in doubt, yes."""
+        names = {bound.name for bound in bounds}
+        covered = self._covered(bounds)
+        groups = [set(parts) for parts in covered.values()]
+        relevant = names.union(*groups)
+        patients = {frozenset[str]()}
+        for bound in bounds:
+            brings = relevant.intersection(self.structure.above(bound.name))
+            more = (patient | brings for patient in patients)
+            patients |= {p for p in more if all(len(group & p) < 2 for group in groups)}
+            if len(patients) > MAX_PATIENTS:
+                return True
+        for group in covered:
+            if group.exhaustive and names.issuperset(group.members):
+                patients = {p for p in patients if not p.isdisjoint(group.members)}
+        if not patients:
+            return True  # a matter for the logic
+
+        from scipy.optimize import linprog
+
+        kinds = sorted(patients, key=sorted)
+        has = [[float(bound.name in patient) for patient in kinds] for bound in bounds]
+        result = linprog(
+            [0] * len(kinds),
+            A_ub=[*has, *([-entry for entry in row] for row in has)],
+            b_ub=[*(bound.high for bound in bounds), *(-bound.low for bound in bounds)],
+            A_eq=[[1] * len(kinds)],
+            b_eq=[1],
+        )
+        return bool(result.status != _INFEASIBLE)
+
+    def _conflict(self, bounds: list[Bound]) -> Conflict:
+        structure, names = self.structure, {bound.name for bound in bounds}
+        covered = self._covered(bounds)
+        ends = names.union(*covered.values())
+        reasons = [
+            step
+            for bound in bounds
+            for end in filter(ends.__contains__, structure.above(bound.name))
+            for step in structure.path(bound.name, end)
+        ]
+        return Conflict(bounds, [*reasons, *(step for group in covered for step in group.steps)])
+
+
+def _cross(covered: dict[Group, dict[str, set[str]]]) -> bool:
+    """Whether two groups share a bound, and neither lies within one member of the other."""
+    wholes = [(set[str]().union(*parts.values()), parts.values()) for parts in covered.values()]
+    return any(
+        a & b and not any(a <= part for part in b_parts) and not any(b <= part for part in a_parts)
+        for (a, a_parts), (b, b_parts) in combinations(wholes, 2)
+    )

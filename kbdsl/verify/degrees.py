@@ -1,0 +1,40 @@
+"""What a written degree says about the true probability."""
+
+from kbdsl.ir.knowledge import Degree
+
+TOLERANCE = 0.01
+EPSILON = 1e-9  # so that floating point never makes an error of an exact fit
+FAR = 2  # estimates of one number are far apart when they differ by more than this factor
+
+WORD_RANGES = {
+    "almost never": (0.01, 0.02),
+    "very seldom": (0.03, 0.17),
+    "seldom": (0.18, 0.32),
+    "medium": (0.33, 0.67),
+    "often": (0.68, 0.82),
+    "very often": (0.83, 0.97),
+    "almost always": (0.98, 0.99),
+}
+
+
+def interval(degree: Degree) -> tuple[float, float]:
+    """Only 0 and 1 are exact. The ends of a word's range are rounded numbers too."""
+    low = high = degree.value
+    if not 0 < low < 1:
+        return low, high
+    if degree.word:
+        low, high = WORD_RANGES[degree.word]
+    return (
+        low - TOLERANCE if low > TOLERANCE else 0.0,
+        high + TOLERANCE if high < 1 - TOLERANCE else 1.0,
+    )
+
+
+def percent(value: float) -> str:
+    """Three digits, or as many as tell the value from 100%."""
+    short = f"{100 * value:.3g}"
+    return f"{100 * value:.12g}%" if short == "100" else f"{short}%"
+
+
+def shown(degree: Degree) -> str:
+    return degree.word or percent(degree.value)

@@ -1,0 +1,115 @@
+"""Findings that are idle, ambiguous or misread."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from kbdsl import graphs
+from kbdsl.cases.names import fold_keeping_signs
+from kbdsl.cases.readings import Interpreter
+from kbdsl.diagnostics import CaseError, Diagnostic, Related, quoted
+from kbdsl.ir.knowledge import KnowledgeBase
+from kbdsl.ir.vocabulary import Concept, Expression, Kind
+from kbdsl.verify.theory import span, spelled
+
+_DECLARED = (Kind.FINDING, Kind.CHOICE, Kind.MEASUREMENT, Kind.RULE, Kind.CLUSTER)
+_MAX_NAMED = 8
+
+
+def unused(kb: KnowledgeBase) -> Iterator[Diagnostic]:
+    """A finding is of use if a row or a rule names it, or learns of it through others."""
+    vocabulary = kb.vocabulary
+    if not vocabulary.names(Kind.DISEASE):
+        return  # a vocabulary, for other files to include
+    tables = (*kb.frames.values(), *kb.profiles.values())
+    named = {row.subject for table in tables for row in table}
+    named.update(name for concept in vocabulary.concepts for name in concept.inputs)
+    # Presence passes up from kinds, absence down from parents, and either across a set.
+    steps: dict[str, list[str]] = defaultdict(list)
+    for name, kinds in vocabulary.children.items():
+        steps[f"+{name}"] += (f"+{kind}" for kind in kinds)
+        for kind in kinds:
+            steps[f"-{kind}"].append(f"-{name}")
+    for number, exclusion in enumerate(vocabulary.finding_sets):
+        for asks, tells in ("-+", "+-")[: 1 + exclusion.exhaustive]:
+            hub = f"{asks}{number}"
+            steps[hub] += (tells + member for member in exclusion.members)
+            for member in exclusion.members:
+                steps[asks + member].append(hub)
+    starts = (sign + name for name in named for sign in "+-")
+    used = {node[1:].partition(".")[0] for node in graphs.reachable(starts, steps.__getitem__)}
+    for name in vocabulary.names(*_DECLARED):
+        if name not in used and name not in kb.damaged:
+            message = f"nothing uses `{name}`"
+            yield Diagnostic("unused-finding", message, kb.places.concepts[name], "warning")
+
+
+def term_gaps(kb: KnowledgeBase) -> Iterator[Diagnostic]:
+    """The first gap between the terms of each measurement."""
+    for name in kb.vocabulary.names(Kind.MEASUREMENT):
+        terms = [kb.vocabulary[part] for part in kb.vocabulary[name].parts]
+        conditions = dict.fromkeys(
+            v.condition for term in terms for v in term.ranges if v.condition
+        )
+        for condition in () if name in kb.damaged else conditions or [None]:
+            if gap := _gap(kb, terms, condition):
+                yield gap
+                break
+
+
+def _gap(
+    kb: KnowledgeBase, terms: list[Concept], condition: Expression | None
+) -> Diagnostic | None:
+    spans = []
+    for term in terms:
+        variants = list(zip(term.ranges, kb.places.ranges.get(term.name, ())))
+        own = [pair for pair in variants if pair[0].condition == condition]
+        own = own or [pair for pair in variants if pair[0].condition is None] or variants
+        spans += [(*variant.crisp, term.name, place) for variant, place in own]
+    spans.sort()
+    furthest = spans[0] if spans else None
+    for following in spans:
+        start, end, name, place = following
+        if furthest and furthest[1] < start:
+            message = f"no term of `{terms[0].finding}` holds {span(furthest[1], start)}"
+            message += f" when {spelled(condition)}" if condition else ""
+            steps = (
+                Related(f"`{furthest[2]}` ends at {furthest[1]:g}", furthest[3]),
+                Related(f"`{name}` begins at {start:g}", place),
+            )
+            return Diagnostic("term-gap", message, place, "warning", steps)
+        if furthest and end > furthest[1]:
+            furthest = following
+    return None
+
+
+def ambiguities(kb: KnowledgeBase) -> Iterator[Diagnostic]:
+    """One warning for each group of concepts that share spellings, as a case's are matched."""
+    owners: dict[str, dict[str, str]] = defaultdict(dict)
+    for concept in kb.vocabulary.concepts:
+        own, label = concept.name, concept.label
+        if own != concept.finding:  # a value or a term is looked up within its finding
+            for text in filter(None, (label, own.partition(".")[2])):
+                owners[f"{concept.finding}\n{fold_keeping_signs(text)}"].setdefault(own, text)
+            continue
+        for text in (label, *concept.synonyms, *concept.codes, own):
+            if key := fold_keeping_signs(text):
+                owners[key].setdefault(own, text)
+    shared = {tuple(texts): texts for texts in owners.values() if len(texts) > 1}
+    for names, texts in shared.items():
+        if written := [text for name, text in texts.items() if text != name.rpartition(".")[2]]:
+            *others, (place, _) = sorted((kb.places.concepts[name], name) for name in names)
+            related = tuple(Related(f"`{name}` is here", at) for at, name in others[:_MAX_NAMED])
+            message = f'"{written[0]}" fits {quoted(names)}'
+            yield Diagnostic("ambiguous-name", message, place, "warning", related)
+
+
+def bad_values(kb: KnowledgeBase) -> Iterator[Diagnostic]:
+    """Values in tests that a case could not have."""
+    interpreter = Interpreter(kb.vocabulary)
+    for test in kb.tests:
+        for observation in test.observations:
+            if observation.subject.partition(".")[0] not in kb.damaged:
+                try:
+                    interpreter.read(observation.subject, observation.reading)
+                except CaseError as error:
+                    yield Diagnostic("bad-value", str(error), observation.place)

@@ -1,0 +1,173 @@
+"""Proves that every disease is possible, and every patient that a degree speaks of."""
+
+from collections.abc import Iterator, Sequence
+
+from kbdsl import graphs
+from kbdsl.diagnostics import Diagnostic, Place, Related, Severity
+from kbdsl.ir.knowledge import Degree, KnowledgeBase
+from kbdsl.ir.vocabulary import OBSERVABLE, Kind
+from kbdsl.verify.degrees import shown
+from kbdsl.verify.prover import Prover, TooHard
+from kbdsl.verify.reasoning import argument, in_reading_order, with_but
+from kbdsl.verify.theory import VOCABULARY, Sort, Statement, Theory
+
+MAX_FAULTS = 100  # of either severity
+
+# The literals of a patient who must exist, and the keyword, degree and place that say so.
+Claim = tuple[tuple[int, ...], str, Degree, Place]
+
+
+class TooMany(Exception):
+    """More contradictions than anyone would read."""
+
+
+class Logic:
+    """Each fault is set aside once it is reported, so what is found later is another fault."""
+
+    def __init__(self, kb: KnowledgeBase) -> None:
+        self.kb = kb
+        theory = Theory(kb)
+        self._variable, self._prover = theory.variable, Prover(theory)
+        self._name = {variable: name for name, variable in theory.variable.items()}
+        self.diagnostics: list[Diagnostic] = []
+        self.blamed: set[Place] = set()  # the rows and rates that a contradiction involves
+        self.finished = False
+        try:
+            self._prove()
+            self.finished = True
+        except TooHard:
+            self._stop("the rules and sets are too intricate for the solver's limit")
+        except TooMany:
+            self._stop(f"stopped at the limit of {MAX_FAULTS} contradictions")
+
+    @property
+    def standing(self) -> list[Statement]:
+        """The statements that were not set aside."""
+        return list(self._prover.standing)
+
+    def _stop(self, message: str) -> None:
+        self.diagnostics.append(Diagnostic("limit", message, Place(self.kb.root)))
+
+    def _prove(self) -> None:
+        vocabulary, possible = self.kb.vocabulary, self._prover.possible
+        while not possible(()):
+            self._contradiction("no patient can exist", ())
+        # What is impossible makes its kinds so too, so the cause is met first.
+        sources = {c.name: (*c.parents, *c.inputs) for c in vocabulary.concepts}
+        tangled = {name for _, group in graphs.tangles(sources) for name in group}
+        names = graphs.in_dependency_order(sources | dict.fromkeys(tangled, ()))
+        for name in names:
+            if vocabulary[name].kind is Kind.DISEASE and not possible([self._variable[name]]):
+                self._contradiction(f"no patient can have `{name}`", [self._variable[name]])
+        findings = [name for name in names if vocabulary[name].kind in OBSERVABLE]
+        impossible = [name for name in findings if not possible([self._variable[name]])]
+        self._confirming_the_impossible(impossible)
+        for claim in self._claims():
+            if not possible(claim[0]):
+                self._false_claim(*claim)
+        self._unclaimed(impossible)
+
+    def _claims(self) -> Iterator[Claim]:
+        """Claims of one sign come together, because one patient can bear out many of them."""
+        kb, variable = self.kb, self._variable
+        for sign in (-1, 1):
+            for owner, frame in kb.frames.items():
+                own = variable[owner]
+                for row in frame:
+                    if 0 < row.sens.value < 1:
+                        yield (own, sign * variable[row.subject]), "sens", row.sens, row.place
+            for owner, profile in kb.profiles.items():
+                own = variable[owner]
+                for each in profile:
+                    if each.occurs and 0 < each.occurs.value < 1:
+                        literals = own, sign * variable[each.subject]
+                        yield literals, "occurs", each.occurs, each.place
+            for owner, profile in kb.profiles.items():
+                own = sign * variable[owner]
+                for each in profile:
+                    if each.confirms and 0 < each.confirms.value < 1:
+                        yield (variable[each.subject], own), "confirms", each.confirms, each.place
+            for owner, frame in kb.frames.items():
+                own = -variable[owner]
+                for row in frame:
+                    if row.fpr and 0 < row.fpr.value < 1:
+                        yield (own, sign * variable[row.subject]), "fpr", row.fpr, row.place
+            for keyword, rates in (("prior", kb.priors), ("base rate", kb.base_rates)):
+                for name, rate in rates.items():
+                    if 0 < rate.degree.value < 1:
+                        yield (sign * variable[name],), keyword, rate.degree, rate.place
+
+    def _false_claim(
+        self, literals: Sequence[int], keyword: str, degree: Degree, place: Place
+    ) -> None:
+        *given, (has, name) = [(literal > 0, self._name[abs(literal)]) for literal in literals]
+        group = "".join(f" {'with' if held else 'without'} `{other}`" for held, other in given)
+        verb = "have" if has else "lack"
+        says = f"`{keyword} {shown(degree)}` says that some patients{group} {verb} `{name}`"
+        self._contradiction(
+            f"no patient{group} can {verb} `{name}`", literals, Related(says, place)
+        )
+
+    def _confirming_the_impossible(self, impossible: Sequence[str]) -> None:
+        """A row's subject that `confirms always` makes impossible proves what it rules out."""
+        if not impossible:
+            return
+        tables = (*self.kb.frames.values(), *self.kb.profiles.values())
+        subjects = {row.subject for table in tables for row in table}
+        for name in filter(subjects.__contains__, impossible):
+            literals, standing = [self._variable[name]], self._prover.standing
+            others = [statement for statement in standing if statement.sort is not Sort.CONFIRMS]
+            if len(others) == len(standing):
+                return
+            if not self._prover.refutes(literals, others) and not self._prover.possible(literals):
+                self._contradiction(f"no patient can have `{name}`", literals)
+
+    def _unclaimed(self, impossible: Sequence[str]) -> None:
+        explained: set[str] = set()
+        for name in impossible:
+            concept, literals = self.kb.vocabulary[name], [self._variable[name]]
+            if not explained.isdisjoint((*concept.parents, *concept.inputs)):
+                explained.add(name)
+            elif len(self.diagnostics) < MAX_FAULTS and (proof := self._prover.proof(literals)):
+                explained.add(name)
+                if self.blamed.isdisjoint(statement.place for statement in proof):
+                    steps = [statement.step for statement in in_reading_order(proof, [name])]
+                    headline = f"no patient can have `{name}`"
+                    place = self.kb.places.concepts[name]
+                    self._report("impossible-finding", "warning", headline, place, steps)
+
+    def _contradiction(self, headline: str, literals: Sequence[int], *claim: Related) -> None:
+        if len(self.diagnostics) >= MAX_FAULTS:
+            raise TooMany
+        starts = [self._name[literal] for literal in literals if literal > 0]
+        starts = starts or [self._name[-literal] for literal in literals]
+        proof = in_reading_order(self._prover.proof(literals) or [], starts[::-1])
+        steps = [*(statement.step for statement in proof), *claim]
+        # A set is seldom the step at fault, and may serve many diseases.
+        last: list[Statement | Related]
+        last = [*proof[-1:], *(s for s in proof if s.sort is not Sort.SET), *claim]
+        self._report("contradiction", "error", headline, last.pop().place, steps)
+        self.blamed.update(s.place for s in proof if s.sort not in VOCABULARY)
+        self.blamed.update(step.place for step in claim)
+        for statement in self._culprits(proof):
+            self._prover.retract(statement)
+
+    def _culprits(self, proof: Sequence[Statement]) -> Sequence[Statement]:
+        """What to set aside: enough to end this fault, and little that another could need."""
+        vocabulary = [statement for statement in proof if statement.sort in VOCABULARY]
+        declared = [statement for statement in vocabulary if statement.sort is not Sort.SET]
+        rows = [statement for statement in proof if statement.sort not in VOCABULARY]
+        if rows:
+            # Rows are not to blame for a concept that its own declaration leaves no freedom.
+            for statement in declared[:MAX_FAULTS]:
+                own = self._variable[statement.names[0]]
+                if any(self._prover.refutes([literal], vocabulary) for literal in (own, -own)):
+                    return declared
+        return rows or declared or proof
+
+    def _report(
+        self, code: str, severity: Severity, headline: str, place: Place, steps: list[Related]
+    ) -> None:
+        related = with_but(steps)
+        message = headline + argument(related)
+        self.diagnostics.append(Diagnostic(code, message, place, severity, related))

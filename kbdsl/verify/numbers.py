@@ -1,0 +1,142 @@
+"""Numbers that no population can have, even with every rounding in their favour."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from kbdsl.diagnostics import Diagnostic, Place, Related, Severity, quoted
+from kbdsl.ir.knowledge import Degree, KnowledgeBase
+from kbdsl.verify.crossings import Crossings
+from kbdsl.verify.degrees import EPSILON, interval, percent, shown
+from kbdsl.verify.shares import Bound, Conflict, Shares
+from kbdsl.verify.structure import Structure
+
+Entry = tuple[str, Degree, Place]
+
+# For each code: the patients whom its shares are of, and how to tell one share.
+_WORDING = {
+    "occurs-conflict": ("patients with `{of}`", "`{name}` occurs in `{of}`: {degree}"),
+    "confirms-conflict": ("patients with `{of}`", "`{of}` confirms `{name}`: {degree}"),
+    "fpr-conflict": ("patients without `{of}`", "`{name}` occurs without `{of}`: {degree}"),
+    "prior-conflict": ("the population", "`{name}` occurs in the population: {degree}"),
+}
+_WORDING["base-rate-conflict"] = _WORDING["prior-conflict"]
+
+
+class Numbers:
+    """A number is blamed once, so that one slip is one diagnostic."""
+
+    def __init__(self, kb: KnowledgeBase, structure: Structure, skip: Collection[Place]) -> None:
+        self.kb, self._structure, self._skip = kb, structure, skip
+        self._crossings = Crossings(structure)
+        self._blamed: set[tuple[str, Place]] = set()
+        self.diagnostics: list[Diagnostic] = []
+        rates = {**kb.priors, **kb.base_rates}
+        self._check("prior-conflict", "", ((n, r.degree, r.place) for n, r in rates.items()))
+        confirming: dict[str, list[Entry]] = defaultdict(list)
+        for owner in sorted({*kb.frames, *kb.profiles}):
+            frame, profile = kb.frames.get(owner, ()), kb.profiles.get(owner, ())
+            sens = [(row.subject, row.sens, row.place) for row in frame]
+            occurs = [(row.subject, row.occurs, row.place) for row in profile if row.occurs]
+            self._check("occurs-conflict", owner, occurs + sens)
+            if sens and occurs:  # where both give a number, each has its turn
+                self._check("occurs-conflict", owner, sens + occurs)
+            self._base_rates(owner, sens + occurs)
+            self._check(
+                "fpr-conflict", owner, [(r.subject, r.fpr, r.place) for r in frame if r.fpr]
+            )
+            for row in profile:
+                if row.confirms:
+                    confirming[row.subject].append((owner, row.confirms, row.place))
+        for subject, entries in confirming.items():
+            self._check("confirms-conflict", subject, entries)
+
+    def _check(self, code: str, of: str, entries: Iterable[Entry]) -> None:
+        bounds = {
+            name: Bound(name, degree, place, *interval(degree))
+            for name, degree, place in entries
+            if not (self._skip and place in self._skip)
+        }
+        if len(bounds) < 2:
+            return
+        shares = Shares(self._structure, bounds)
+        conflicts = list(shares.conflicts()) or self._crossings.conflicts(shares)
+        for conflict in conflicts:
+            involved = [*conflict.bounds, *filter(None, [conflict.ceiling])]
+            # Among 0s and 1s the logic is the judge: the group may just be empty.
+            if any(b.low < b.high for b in involved) and self._blame(code, involved):
+                self._report(code, of, conflict, involved)
+
+    def _blame(self, code: str, bounds: Iterable[Bound]) -> bool:
+        numbers = {(code, bound.place) for bound in bounds}
+        fresh = self._blamed.isdisjoint(numbers)
+        if fresh:
+            self._blamed |= numbers
+        return fresh
+
+    def _report(self, code: str, of: str, conflict: Conflict, involved: list[Bound]) -> None:
+        if code == "prior-conflict" and any(b.name in self.kb.base_rates for b in involved):
+            code = "base-rate-conflict"
+        group, step = _WORDING[code]
+        bounds = sorted(conflict.bounds, key=lambda bound: bound.place)
+        told = [
+            Related(step.format(name=b.name, of=of, degree=shown(b.degree)), b.place)
+            for b in (*bounds, *involved[len(bounds) :])
+        ]
+        steps = [*told[: len(bounds)], *dict.fromkeys(conflict.reasons), *told[len(bounds) :]]
+        message = _headline(conflict, bounds, group.format(of=of))
+        severity: Severity = "error"
+        if code == "fpr-conflict":
+            severity = "warning"
+            if conflict.ceiling and len(bounds) == 1:
+                message += f"; an `fpr` up to {percent(conflict.ceiling.degree.value)} would fit"
+        self.diagnostics.append(Diagnostic(code, message, bounds[-1].place, severity, tuple(steps)))
+
+    def _base_rates(self, owner: str, entries: Iterable[Entry]) -> None:
+        """The patients with a disease are part of the population."""
+        prior = self.kb.priors.get(owner)
+        if not prior or prior.place in self._skip or not (share := interval(prior.degree)[0]):
+            return
+        for subject, degree, place in entries:
+            rate = self.kb.base_rates.get(subject)
+            if not rate or place in self._skip or rate.place in self._skip:
+                continue
+            (low, high), (rate_low, rate_high) = interval(degree), interval(rate.degree)
+            if share * low > rate_high + EPSILON:
+                verdict, limit = "small", f"at least {percent(share * low)}"
+            elif (most := 1 - share * (1 - high)) < rate_low - EPSILON:
+                verdict, limit = "large", f"at most {percent(most)}"
+            else:
+                continue
+            numbers = {("prior-conflict", prior.place), ("prior-conflict", rate.place)}
+            if self._blamed.isdisjoint({*numbers, ("occurs-conflict", place)}):
+                self._blamed.add(("prior-conflict", rate.place))
+                message = (
+                    f"the base rate of `{subject}` is too {verdict}: "
+                    f"`{owner}` alone makes it {limit}"
+                )
+                steps = (
+                    Related(f"the prior of `{owner}` is {shown(prior.degree)}", prior.place),
+                    Related(f"`{subject}` occurs in `{owner}`: {shown(degree)}", place),
+                    Related(f"but its base rate is {shown(rate.degree)}", rate.place),
+                )
+                self.diagnostics.append(
+                    Diagnostic("base-rate-conflict", message, rate.place, related=steps)
+                )
+
+
+def _headline(conflict: Conflict, bounds: list[Bound], group: str) -> str:
+    names, ceiling = quoted(bound.name for bound in bounds), conflict.ceiling
+    if conflict.total is None:
+        return f"the shares of {names} among {group} cannot all be true"
+    total = percent(conflict.total)
+    if conflict.short:
+        return f"{names} must cover all of {group}, but add up to at most {total}"
+    if ceiling and len(bounds) == 1:
+        return (
+            f"{names} implies `{ceiling.name}`, but is more common among {group} "
+            f"({shown(bounds[0].degree)} against {shown(ceiling.degree)})"
+        )
+    message = f"{names} exclude each other, but add up to at least {total} of {group}"
+    if ceiling:
+        message += f", more than `{ceiling.name}` ({shown(ceiling.degree)}), which each implies"
+    return message

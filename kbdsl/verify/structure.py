@@ -1,0 +1,129 @@
+"""What implies what, and what excludes what: the part of the logic that bounds probabilities."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import pairwise, permutations
+
+from msgspec import Struct
+
+from kbdsl import graphs
+from kbdsl.diagnostics import Related
+from kbdsl.ir.knowledge import KnowledgeBase
+from kbdsl.ir.vocabulary import AtLeast, Concept, Expression, Kind, Not
+from kbdsl.verify.theory import IMPLICATIONS, Sort, Statement
+
+Steps = tuple[Related, ...]
+_MAX_TERMS_TO_COMPARE = 200  # pair by pair
+
+
+class Group(Struct, eq=False):
+    """Concepts that exclude each other."""
+
+    members: tuple[str, ...]
+    exhaustive: bool
+    steps: Steps
+
+
+class Structure:
+    def __init__(self, kb: KnowledgeBase, statements: Iterable[Statement]) -> None:
+        self.links: dict[str, dict[str, Steps]] = defaultdict(dict)
+        self.groups_of: dict[str, list[Group]] = defaultdict(list)
+        vocabulary = kb.vocabulary
+        exhaustive = {kb.places.exclusions[e] for e in vocabulary.exclusions if e.exhaustive}
+        terms: dict[str, list[Related]] = defaultdict(list)
+        for statement in statements:
+            name, steps = statement.names[0], (statement.step,)
+            if statement.sort in IMPLICATIONS:
+                self.links[name].setdefault(statement.names[1], steps)
+            elif statement.sort is Sort.SET:
+                self._group(Group(statement.names, statement.place in exhaustive, steps))
+            elif statement.sort is Sort.DEFINITION and (rule := vocabulary[name].expression):
+                self._rule(name, rule, steps)
+            elif statement.sort is Sort.DEFINITION:
+                terms[name] += steps
+        for name in vocabulary.names(Kind.MEASUREMENT):
+            parts = [vocabulary[part] for part in vocabulary[name].parts]
+            whole = [term for term in parts if len(terms[term.name]) == len(term.ranges) > 0]
+            self._terms(whole, terms)
+
+    def implied(self, name: str) -> Iterable[str]:
+        return self.links.get(name, ())
+
+    def above(self, name: str) -> list[str]:
+        """A concept and all that it implies, nearest first."""
+        return graphs.reachable([name], self.implied)
+
+    def path(self, start: str, end: str) -> list[Related]:
+        """The shortest chain of statements by which one concept implies another."""
+        before: dict[str, str] = {}
+        for name in self.above(start):
+            for other in self.implied(name):
+                before.setdefault(other, name)
+        chain = [end]
+        while chain[-1] != start:
+            chain.append(before[chain[-1]])
+        return [step for a, b in pairwise(reversed(chain)) for step in self.links[a][b]]
+
+    def _group(self, group: Group) -> None:
+        for member in group.members:
+            self.groups_of[member].append(group)
+
+    def _rule(self, name: str, expression: Expression, steps: Steps) -> None:
+        for part in _joined(expression, conjunction=True):
+            if isinstance(part, str):
+                self.links[name].setdefault(part, steps)
+            elif isinstance(part, Not) and isinstance(part.operand, str):
+                self._group(Group((name, part.operand), part is expression, steps))
+        for part in _joined(expression, conjunction=False):
+            if isinstance(part, str):
+                self.links[part].setdefault(name, steps)
+
+    def _terms(self, terms: list[Concept], steps: dict[str, list[Related]]) -> None:
+        """Terms that follow one another are a group, and a term implies one that covers it."""
+        chains: list[list[Concept]] = []
+        terms = sorted(terms, key=_hull)[:_MAX_TERMS_TO_COMPARE]
+        for term in terms:
+            if chain := next((c for c in chains if all(_apart(t, term) for t in c)), None):
+                chain.append(term)
+            else:
+                chains.append([term])
+        for chain in chains:
+            if len(chain) > 1:
+                said = tuple(step for term in chain for step in steps[term.name])
+                self._group(Group(tuple(term.name for term in chain), _tiles(chain), said))
+        plain = [term for term in terms if _is_plain(term)]
+        for inner, outer in permutations(plain, 2):
+            if _hull(outer)[0] <= _hull(inner)[0] and _hull(inner)[1] <= _hull(outer)[1]:
+                self.links[inner.name][outer.name] = (*steps[inner.name], *steps[outer.name])
+
+
+def _joined(expression: Expression, conjunction: bool) -> list[Expression]:
+    """The operands of nested `and`s, or of nested `or`s."""
+    match expression:
+        case AtLeast(count, operands) if count == (len(operands) if conjunction else 1):
+            return [part for operand in operands for part in _joined(operand, conjunction)]
+    return [expression]
+
+
+def _is_plain(term: Concept) -> bool:
+    return all(variant.condition is None for variant in term.ranges)
+
+
+def _hull(term: Concept) -> tuple[float, float]:
+    return min(v.crisp[0] for v in term.ranges), max(v.crisp[1] for v in term.ranges)
+
+
+def _apart(lower: Concept, higher: Concept) -> bool:
+    """Whether one term ends before the other begins, under each condition."""
+    ends = {variant.condition: variant.crisp[1] for variant in lower.ranges}
+    starts = {variant.condition: variant.crisp[0] for variant in higher.ranges}
+    if ends.keys() == starts.keys():
+        return all(ends[condition] <= starts[condition] for condition in ends)
+    return max(ends.values()) <= min(starts.values())
+
+
+def _tiles(chain: Sequence[Concept]) -> bool:
+    """Whether every value holds one of these terms."""
+    cuts = [-math.inf, *(cut for term in chain for cut in _hull(term)), math.inf]
+    return all(map(_is_plain, chain)) and cuts[::2] == cuts[1::2]
