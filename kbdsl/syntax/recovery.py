@@ -12,7 +12,7 @@ from kbdsl.diagnostics import Diagnostic, nearest
 from kbdsl.syntax import skim
 from kbdsl.syntax.builder import canonical
 from kbdsl.syntax.messages import FIELDS, Describer
-from kbdsl.syntax.tree import Declaration, Entity, Source
+from kbdsl.syntax.tree import Declaration, Entity, Source, Test
 
 MAX_ERRORS = 200  # in one file
 _MAX_DEPTH = 2  # of blocks
@@ -84,7 +84,7 @@ class _Piece:
                     if token.type not in ("_END", "_OPEN"):
                         statement.append(token)
                 found = self.session.feed_eof()
-                return [d for d in found if not isinstance(d, Entity) or d.name.text]
+                return [d for d in found if not isinstance(d, Entity | Test) or d.keyword.text]
             except UnexpectedInput as error:
                 at_end = getattr(getattr(error, "token", None), "type", "") == "$END"
                 offset = len(self.say.mask) if at_end else error.pos_in_stream or 0
@@ -153,7 +153,7 @@ class _Piece:
 
     def _enter_table(self, keyword: Token, end: int) -> None:
         """Goes on after a `frame` or `profile` with no `{` on its line."""
-        self._feed(keyword.type, keyword.value)
+        self.session.feed_token(keyword)
         self._feed("_OPEN")
         following = self._after_separators(end)
         self._go_to(following + self.say.mask.startswith("{", following))
@@ -168,11 +168,12 @@ class _Piece:
         if kind is None:
             self._go_to(end)
             return
-        if kind in ("test", "frame", "profile"):
+        self._go_to(start)
+        if home == "PRIOR":
             self._feed(kind.upper(), kind)
-        else:
-            self._feed("FINDING", "finding")
-            self._feed("NAME")  # a nameless finding, which `read` drops
+        else:  # a stand-in with an empty keyword, which `read` drops
+            for terminal in ("TEST",) if kind == "test" else ("FINDING", "NAME"):
+                self._feed(terminal)
         self._go_to(brace)
 
     def _feed(self, terminal: str, text: str = "") -> None:

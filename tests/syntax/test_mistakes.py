@@ -54,6 +54,13 @@ def test_suggestions_repair_the_text(text, repaired):
     assert "\n".join(lines) == repaired
 
 
+@pytest.mark.parametrize("header", ["finding a b", "tset", 'test "t" x'])
+def test_a_block_with_a_bad_header_is_checked_but_declares_nothing(header):
+    source = parse(f"{header} {{\n  stage\n}}")
+    assert [error.place.line for error in source.diagnostics] == [1, 2]
+    assert source.declarations == ()
+
+
 def test_an_ambiguous_comma_gets_no_repair():
     assert parse("finding a { cost 1,200 }").diagnostics[0].suggestion is None
 
