@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that a command pays only for what it needs.
 _HOMES = {
-    "kbdsl.api": "load loads check compile load_model read_cases",
+    "kbdsl.api": "load loads check compile models load_model save_model read_cases",
     "kbdsl.diagnostics": "Diagnostic KbdslError KbError CaseError UsageError",
     "kbdsl.ir.knowledge": "KnowledgeBase",
     "kbdsl.backends.model": "Model",

@@ -1,12 +1,17 @@
 """The stages, tied together. Heavy libraries are imported by the function that needs them."""
 
-from kbdsl.diagnostics import raise_errors
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kbdsl.diagnostics import Diagnostic, UsageError, raise_errors
 from kbdsl.files import PathLike
-from kbdsl.ir.analysis import analyse
 from kbdsl.ir.knowledge import KnowledgeBase
-from kbdsl.syntax.includes import only_root
-from kbdsl.syntax.parser import parse
-from kbdsl.syntax.tree import Source
+
+if TYPE_CHECKING:
+    from kbdsl.backends.model import Model
+    from kbdsl.cases.table import Cases
+    from kbdsl.syntax.tree import Source
 
 
 def load(path: PathLike) -> KnowledgeBase:
@@ -14,15 +19,100 @@ def load(path: PathLike) -> KnowledgeBase:
 
     Raises one `KbError` that carries every diagnostic.
     """
+    from kbdsl.syntax.includes import only_root
+
     return _sound(only_root(path))
 
 
 def loads(text: str, name: str = "text.kb") -> KnowledgeBase:
     """Like `load`, from text. Includes are relative to `name`."""
+    from kbdsl.syntax.parser import parse
+
     return _sound(parse(text, name))
 
 
-def _sound(root: Source) -> KnowledgeBase:
+def _sound(root: "Source") -> KnowledgeBase:
+    from kbdsl.ir.analysis import analyse
+
     kb, diagnostics = analyse(root)
     raise_errors(diagnostics, kb.texts)
     return kb
+
+
+def check(*paths: PathLike) -> list[Diagnostic]:
+    """All that `kbdsl check` reports."""
+    from kbdsl import verify
+
+    return verify.check(*paths)
+
+
+def compile(
+    kb: KnowledgeBase,
+    backend: str,
+    *,
+    verify: bool = False,
+    threshold: float | None = None,
+    weights: tuple[float, float] | None = None,
+) -> "Model":
+    """The model of one back end: "mb", "md", "bn" or "cadiag".
+
+    `threshold` is the probability from which a disease is reported, or CADIAG's ε; `weights` are
+    those of occurrence and confirmation in CADIAG's support. With `verify`, a knowledge base that
+    `check` proves inconsistent raises `KbError`.
+    """
+    from kbdsl.backends.registry import build
+
+    if verify:
+        from kbdsl.verify import review
+
+        raise_errors(review(kb, []), kb.texts)
+    return build(kb, backend, threshold, weights)
+
+
+def load_model(path: PathLike) -> "Model":
+    """Reads a model that `kbdsl compile` or `save_model` wrote as JSON."""
+    from kbdsl.backends.registry import read_model
+
+    return read_model(Path(path))
+
+
+def save_model(model: "Model", path: PathLike) -> None:
+    """Writes a model in the format that the extension names."""
+    from kbdsl.export import save
+
+    save(model, Path(path))
+
+
+def models(
+    source: "KnowledgeBase | Model | PathLike", backends: Sequence[str] = ()
+) -> "list[Model]":
+    """The models of a knowledge base, all that it can feed by default; or one compiled model."""
+    from kbdsl.backends.model import Model
+    from kbdsl.backends.registry import backend_name, build, feedable
+
+    names = list(
+        dict.fromkeys(map(backend_name, [backends] if isinstance(backends, str) else backends))
+    )
+    if not isinstance(source, KnowledgeBase | Model):
+        is_model = Path(source).suffix.lower() == ".json" and Path(source).exists()
+        source = load_model(source) if is_model else load(source)
+    if isinstance(source, KnowledgeBase):
+        return [build(source, name) for name in names or feedable(source)]
+    if set(names) - {source.backend}:
+        raise UsageError(
+            f"this model was compiled for {source.backend}, and runs no other back end"
+        )
+    return [source]
+
+
+def read_cases(
+    paths: PathLike | Sequence[PathLike],
+    kb: "KnowledgeBase | Model | None" = None,
+    *,
+    target: str = "diagnosis",
+) -> "Cases":
+    """The cases in tables, JSON files or folders. They are streamed each time that they are used."""
+    from kbdsl.cases.sources import read_files
+
+    several = paths if isinstance(paths, list | tuple) else [paths]
+    return read_files(several, kb.vocabulary if kb else None, target)  # type: ignore[arg-type]

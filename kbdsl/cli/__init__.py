@@ -66,7 +66,7 @@ class Commands(click.Group):
             ctx.exit(2 if isinstance(error, UsageError) else 1)
         except MemoryError:
             complain("there is not enough memory for this")
-        ctx.exit(1)
+        return ctx.exit(1)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

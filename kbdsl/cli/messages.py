@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
-from unicodedata import combining, east_asian_width
 
 import click
 
@@ -29,7 +28,8 @@ def show_diagnostics(
 def _render(diagnostic: Diagnostic, lines_of: Callable[[str], list[str]]) -> Iterator[str]:
     colour, place = COLOURS[diagnostic.severity], diagnostic.place
     label = click.style(f"{diagnostic.severity}[{diagnostic.code}]:", fg=colour, bold=True)
-    yield f"{printable(str(place))}: {label} {click.style(printable(diagnostic.message), bold=True)}"
+    message = click.style(printable(diagnostic.message), bold=True)
+    yield f"{printable(str(place))}: {label} {message}"
     yield from _excerpt(place, lines_of(place.file), "^", colour)
     for related in diagnostic.related:
         yield f"  {printable(str(related.place))}: {printable(related.message)}"
@@ -38,6 +38,8 @@ def _render(diagnostic: Diagnostic, lines_of: Callable[[str], list[str]]) -> Ite
 
 
 def _excerpt(place: Place, lines: list[str], mark: str, colour: str) -> Iterator[str]:
+    from rich.cells import cell_len
+
     if place.line > len(lines):
         return
     line, start = lines[place.line - 1], place.column - 1
@@ -46,9 +48,5 @@ def _excerpt(place: Place, lines: list[str], mark: str, colour: str) -> Iterator
     after = printable(line[end : end + _CONTEXT]) + "…" * (len(line) > end + _CONTEXT)
     marked = printable(line[start:end])
     yield click.style(f"{place.line:6} | ", dim=True) + before + marked + after
-    marks = click.style(mark * max(1, _width(marked)), fg=colour, bold=True)
-    yield click.style(f"{'':6} | ", dim=True) + " " * _width(before) + marks
-
-
-def _width(text: str) -> int:
-    return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)
+    marks = click.style(mark * max(1, cell_len(marked)), fg=colour, bold=True)
+    yield click.style(f"{'':6} | ", dim=True) + " " * cell_len(before) + marks

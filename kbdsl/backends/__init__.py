@@ -1,0 +1,1 @@
+"""The four back ends, behind one interface."""

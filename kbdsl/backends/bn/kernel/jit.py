@@ -1,0 +1,37 @@
+"""Numba's compiler, set up once for the whole kernel."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+from kbdsl.files import cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba misses a change in a function that a cached one calls, so each version gets its own folder.
+_sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_CACHE = cache_folder() / f"kernel-{hashlib.sha256(_sources).hexdigest()[:16]}"
+
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc"}, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """For a function that only other compiled functions call."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """For a small function that should be specialised to constant arguments."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def entry(function: Function) -> Function:
+    """For a function that Python calls. It is cached with all that it calls."""
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = theirs

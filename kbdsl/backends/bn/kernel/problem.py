@@ -1,0 +1,38 @@
+"""One connected part of one case, as the three solvers take it."""
+
+from typing import NamedTuple
+
+from kbdsl.arrays import Floats, Ints
+from kbdsl.backends.bn.kernel.jit import inlined
+
+
+class Problem(NamedTuple):
+    """*Bits* are noisy-OR nodes that evidence weighs. Each *cause* takes one of its *options*, the
+    first of which has no links; another switches each of its bits on with the link's strength.
+
+    A solver returns the log of the likelihood, and fills in the last two arrays, which start at 0.
+    """
+
+    leak: Floats  # by bit
+    if_off: Floats  # by bit, the weight of the evidence
+    if_on: Floats
+    first_option: Ints  # by cause, and one more
+    gate: Ints  # by cause: the bit that decides its option if it is a cluster, or else -1
+    chance: Floats  # by option
+    first_link: Ints  # by option, and one more
+    bit: Ints  # by link
+    strength: Floats
+    given_option: Floats  # the likelihood, up to a factor for each cause
+    given_leak: Floats  # bits × 2: the likelihood if the leak is off or on, up to a factor
+
+
+@inlined
+def either(a: float, b: float) -> float:
+    """The chance of one or both of two independent events, exact even for tiny ones."""
+    return a + (1 - a) * b
+
+
+@inlined
+def links_of(problem: Problem, cause: int) -> range:
+    options = problem.first_option
+    return range(problem.first_link[options[cause]], problem.first_link[options[cause + 1]])

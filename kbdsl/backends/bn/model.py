@@ -1,0 +1,178 @@
+"""BN: fold what weighs on one disease alone into its prior, then let the rest compete."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+import numpy as np
+
+from kbdsl.arrays import Floats, Ints, Ragged, floats, ints
+from kbdsl.backends.bn.network import backgrounds, roots_of
+from kbdsl.backends.mb import MultimembershipBayes
+from kbdsl.backends.scores import Reason, Scores, Settings
+from kbdsl.backends.stored import BnNetwork
+from kbdsl.backends.wording import RowWeights, effect, ratio, reasons_for
+from kbdsl.cases.closure import ABSENT, PRESENT
+from kbdsl.cases.evidence import Evidence
+from kbdsl.ir.vocabulary import BackendName
+
+if TYPE_CHECKING:
+    from kbdsl.backends.bn.kernel.cases import Links
+
+BUDGET = 5e9  # table entries that an exact sweep of one case may touch: a few seconds
+
+
+class Posterior(NamedTuple):
+    weights: Floats  # cases × owners: log odds, or for a set's states unscaled log probabilities
+    log_likelihood: Floats  # by case, of the shared findings under the folded weights
+    margin: Floats  # by case, the estimated error; 0 if exact
+
+
+class BayesianNetwork(MultimembershipBayes):
+    backend: ClassVar[BackendName] = "bn"
+    stored: BnNetwork
+
+    def __init__(self, stored: BnNetwork) -> None:
+        super().__init__(stored, backgrounds(stored.sets))
+        table, index, owners = self.table, self.vocabulary.index, len(stored.frames)
+        self.budget = BUDGET
+        self.sets = [ints(table.owner_of[state] for state in root.states) for root in stored.sets]
+        self.log_prior = np.zeros(owners)  # a cluster's comes from its causes
+        self.log_prior[: self.count] = self.prior_log_odds
+        for states, root in zip(self.sets, stored.sets):
+            self.log_prior[states] = np.log(floats(root.states.values()))
+
+        self.nodes = ints(index[node.node] for node in stored.nodes)
+        self.causes = Ragged.of([[table.owner_of[c] for c in node.links] for node in stored.nodes])
+        links = self.nodes.repeat(self.causes.counts) * owners + self.causes.items
+        self.is_link = np.isin(table.subject * owners + table.owner, links)
+
+    def score(self, evidence: Evidence, settings: Settings) -> Scores:
+        weights, log_likelihood, margin = self.propagate(
+            evidence, self.fold(evidence), settings.seed
+        )
+        for states in self.sets:
+            weights[:, states] = _log_odds_within(weights.T[states]).T
+        impossible = np.isnan(weights).any(axis=1) | (log_likelihood == -np.inf)
+        scores = self.scores(weights[:, : self.count], settings)
+        scores.margin, scores.impossible = margin, impossible.nonzero()[0].tolist()
+        return scores
+
+    def fold(self, evidence: Evidence) -> Floats:
+        """Cases × owners: the log weights from everything but the shared findings that are present."""
+        table = self.table
+        factors = table.factors(evidence)
+        competes = self.is_link[factors.row] & (factors.seen != ABSENT)
+        folded = table.total(evidence, factors, np.where(competes, 0, factors.weight))
+        if table.cluster_rows:
+            as_in_mb = table.add_clusters(evidence, table.total(evidence, factors))
+            for (rows, _), weights in zip(table.cluster_rows, as_in_mb):
+                private = ~self.is_link[rows]
+                np.add.at(folded.T, table.owner[rows[private]], weights.T[private])
+            stated = evidence.per_case(evidence.state, table.concept) != 0
+            stated[:, : self.count] = False
+            folded[stated] = 0  # a stated cluster is known, whatever its findings say
+        folded += self.log_prior
+        if evidence.state[self._all_diseases].any():
+            self._fix_stated(evidence, folded)
+        return folded
+
+    def propagate(self, evidence: Evidence, folded: Floats, seed: int = 0) -> Posterior:
+        """Adds, in place, what the shared findings that are present say."""
+        log_likelihood, margin = np.zeros((2, len(evidence)))
+        if len(self.nodes):
+            from kbdsl.backends.bn.kernel.cases import propagate
+
+            state, degree = (
+                evidence.per_case(a, self.nodes) for a in (evidence.state, evidence.low)
+            )
+            propagate(
+                *self._links,
+                state,
+                degree,
+                folded,
+                log_likelihood,
+                margin,
+                self.budget,
+                seed % 2**32,
+            )
+        return Posterior(folded, log_likelihood, margin)
+
+    def _fix_stated(self, evidence: Evidence, folded: Floats) -> None:
+        """A stated disease is certain; if its findings rule that out, the sum is NaN."""
+        stated = evidence.per_case(evidence.state, self.table.concept)
+        stated[:, self.count :] = 0
+        absent, present = stated == ABSENT, stated == PRESENT
+        for states in self.sets:
+            present[:, states] = False  # a state is certain because its rivals are absent
+        for concept, rivals in self._rivals(np.flatnonzero(evidence.state.any(axis=1))):
+            cases = evidence.per_case(evidence.state, ints([concept]))[:, 0] == PRESENT
+            absent[np.ix_(cases, rivals)] = True
+        folded += np.where(absent, -np.inf, np.where(present, np.inf, 0))
+
+    def _rivals(self, concepts: Ints) -> list[tuple[int, Ints]]:
+        """For those of the concepts that are in a set, the states that they rule out."""
+        vocabulary, owner_of, found = self.vocabulary, self.table.owner_of, []
+        members = {name for each in vocabulary.disease_sets for name in each.members}
+        for concept in concepts.tolist():
+            if (name := vocabulary.concepts[concept].name) in members:
+                own = ints(
+                    owner_of[n] for n in (name, *vocabulary.descendants(name)) if n in owner_of
+                )
+                found += [
+                    (concept, np.setdiff1d(s, own)) for s in self.sets if np.isin(own, s).any()
+                ]
+        return found
+
+    @cached_property
+    def _all_diseases(self) -> Ints:
+        members = (
+            self.vocabulary.index[n] for e in self.vocabulary.disease_sets for n in e.members
+        )
+        return np.union1d(self.concepts, ints(members))
+
+    @cached_property
+    def _links(self) -> "Links":
+        from kbdsl.backends.bn.kernel.cases import Links
+
+        table, nodes = self.table, self.stored.nodes
+        root = roots_of(table, self.stored.sets)
+        states = Ragged.grouping(root, len(root))
+        is_set = np.zeros(len(root), np.bool_)
+        is_set[[each.min() for each in self.sets]] = True
+        node_of = np.full(len(self.vocabulary.concepts) + 1, -1)
+        node_of[self.nodes] = np.arange(len(nodes))
+        return Links(
+            self.causes.starts,
+            self.causes.items,
+            floats(strength for node in nodes for strength in node.links.values()),
+            floats(node.leak for node in nodes),
+            ints(table.owner_of.get(node.node, -1) for node in nodes),
+            node_of[table.concept],
+            root,
+            states.starts,
+            states.items,
+            is_set,
+        )
+
+    def reasons(self, evidence: Evidence, scores: Scores, disease: int) -> list[Reason]:
+        """The rows as MB weighs them, and one more ratio for the effect of the other diseases."""
+        weights = RowWeights.of(self.table, evidence)
+        reasons = reasons_for(self.table, evidence, weights, disease)
+        alone = self.prior_log_odds[disease] + weights.weight[self.table.by_owner[disease]].sum()
+        others = float(scores.merit[0, disease] - alone)
+        if abs(others) > 1e-12 and not evidence.state[self.concepts[disease], 0]:
+            reasons.append(Reason("other diseases", "considered", ratio(others), effect(others)))
+        return reasons
+
+
+def _log_odds_within(weights: Floats) -> Floats:
+    """From the unscaled log probabilities of states × cases. NaN where all are impossible."""
+    top, cases = weights.argmax(axis=0), np.arange(weights.shape[1])
+    relative = weights - weights[top, cases]
+    shares = np.exp(relative)
+    shares[top, cases] = 0
+    rivals = shares.sum(axis=0)
+    others = rivals + 1 - shares
+    others[top, cases] = rivals  # subtracting would lose the odds of a near certainty
+    log_odds: Floats = relative - np.log(others)
+    return log_odds

@@ -1,0 +1,1 @@
+"""CADIAG fuzzy relations."""

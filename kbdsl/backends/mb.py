@@ -1,0 +1,113 @@
+"""Multimembership Bayes: each disease alone, its prior odds times its rows' likelihood ratios."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from kbdsl import graphs
+from kbdsl.arrays import Floats, Ragged, expit, floats, logit
+from kbdsl.backends.factors import FrameTable
+from kbdsl.backends.model import Model
+from kbdsl.backends.scores import Reason, Scores, Settings, Step, Verdicts
+from kbdsl.backends.stored import BnNetwork, MbTables, MdPlan
+from kbdsl.backends.wording import RowWeights, observed, reasons_for
+from kbdsl.cases.closure import ABSENT, PRESENT
+from kbdsl.cases.evidence import Evidence
+from kbdsl.ir.forms import Forms, Frame
+from kbdsl.ir.vocabulary import BackendName, Kind, Vocabulary
+
+THRESHOLD = 0.5
+
+
+def ordered_frames(vocabulary: Vocabulary, forms: Forms) -> tuple[Frame, ...]:
+    """The diseases in alphabetical order, then the clusters."""
+
+    def key(name: str) -> tuple[bool, str, str]:
+        return vocabulary[name].kind is Kind.CLUSTER, name.casefold(), name
+
+    return tuple(forms.frames[name] for name in sorted(forms.frames, key=key))
+
+
+def compile_mb(vocabulary: Vocabulary, forms: Forms, threshold: float = THRESHOLD) -> MbTables:
+    frames = ordered_frames(vocabulary, forms)
+    return MbTables(threshold=threshold, vocabulary=vocabulary, frames=frames)
+
+
+class MultimembershipBayes(Model):
+    backend: ClassVar[BackendName] = "mb"
+
+    def __init__(
+        self,
+        stored: MbTables | MdPlan | BnNetwork,
+        against: Mapping[str, Mapping[str, float]] | None = None,
+    ) -> None:
+        vocabulary = stored.vocabulary
+        self.table = FrameTable(vocabulary, stored.frames, against)
+        scored = set(vocabulary.names(Kind.DISEASE))
+        frames = [frame for frame in stored.frames if frame.owner in scored]
+        super().__init__(stored, [frame.owner for frame in frames], len(self.table.rows))
+        self.count = len(frames)
+        self.concepts = self.table.concept[: self.count]
+        self.prior_log_odds = logit(floats(frame.prior or 0 for frame in frames))
+
+    def score(self, evidence: Evidence, settings: Settings) -> Scores:
+        totals = self.table.total(evidence, self.table.factors(evidence))
+        self.table.add_clusters(evidence, totals)
+        return self.scores(self.log_odds(evidence, totals), settings)
+
+    def log_odds(self, evidence: Evidence, totals: Floats) -> Floats:
+        """Cases × diseases. A disease that a case states is known, whatever the findings say."""
+        log_odds = totals[:, : self.count] + self.prior_log_odds
+        if evidence.state[self.concepts].any():
+            stated = evidence.per_case(evidence.state, self.concepts)
+            log_odds[stated == PRESENT], log_odds[stated == ABSENT] = np.inf, -np.inf
+        return log_odds
+
+    def scores(self, log_odds: Floats, settings: Settings) -> Scores:
+        probability = expit(log_odds)
+        return Scores(probability, log_odds, probability >= self.threshold(settings) - 1e-15)
+
+    @property
+    def explained(self) -> Ragged:
+        return self.table.explained
+
+    def prior(self, disease: str) -> float | None:
+        return self.table.frames[self.position[disease]].prior
+
+    def is_derived(self, disease: int) -> bool:
+        return self.table.frames[disease].derived
+
+    def subjects(self, disease: int) -> set[str]:
+        table = self.table
+
+        def listed(owner: str) -> list[str]:
+            number = table.owner_of.get(owner)
+            return (
+                [] if number is None else [r.subject for r in table.frames[number].rows if r.line]
+            )
+
+        return set(graphs.reachable([self.diseases[disease]], listed))
+
+    def reasons(self, evidence: Evidence, scores: Scores, disease: int) -> list[Reason]:
+        return reasons_for(self.table, evidence, RowWeights.of(self.table, evidence), disease)
+
+    def verdicts(self, evidence: Evidence, disease: int) -> Verdicts:
+        name, stated = self.diseases[disease], evidence.state[self.concepts[disease], 0]
+        if stated:
+            step = Step(f"the case makes {name} {observed(evidence, self.concepts[disease])}")
+            return Verdicts((step,), ()) if stated == PRESENT else Verdicts((), (step,))
+        reasons = reasons_for(self.table, evidence, RowWeights.of(self.table, evidence), disease)
+        return Verdicts(*(tuple(_certain(reasons, name, weight)) for weight in (math.inf, 0)))
+
+
+def _certain(reasons: list[Reason], owner: str, weight: float) -> Iterator[Step]:
+    """The rows with a ratio of 0, or those with an infinite one, each after what settles it."""
+    pending = [(owner, reason) for reason in reasons]
+    for name, reason in pending:
+        if reason.weight == weight:
+            text = f"{reason.subject} is {reason.observed}, which {reason.effect} {name}"
+            yield Step(text, reason.file, reason.line)
+        elif math.isnan(reason.weight):
+            pending += [(reason.subject, inner) for inner in reason.within]

@@ -1,0 +1,125 @@
+"""Minimal diagnosis: select a disease, withdraw the findings that it explains, score again."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from kbdsl.arrays import Bools, Floats, Ints, Ragged, expit, ints
+from kbdsl.backends.coverage import is_present
+from kbdsl.backends.factors import FrameTable
+from kbdsl.backends.mb import THRESHOLD, MultimembershipBayes, ordered_frames
+from kbdsl.backends.scores import Reason, Scores, Settings
+from kbdsl.backends.stored import Explains, MdPlan, Touches
+from kbdsl.backends.wording import RowWeights, reasons_for
+from kbdsl.cases.closure import PRESENT, ROUNDING
+from kbdsl.cases.evidence import Evidence
+from kbdsl.graphs import reverse
+from kbdsl.ir.forms import Forms
+from kbdsl.ir.vocabulary import BackendName, Kind, Vocabulary
+
+
+def compile_md(vocabulary: Vocabulary, forms: Forms, threshold: float = THRESHOLD) -> MdPlan:
+    frames = ordered_frames(vocabulary, forms)
+    explained, names = FrameTable(vocabulary, frames).explained, list(vocabulary.index)
+    explains = {
+        frame.owner: tuple(sorted(names[concept] for concept in explained[number].tolist()))
+        for number, frame in enumerate(frames)
+        if vocabulary[frame.owner].kind is Kind.DISEASE
+    }
+    return MdPlan(
+        threshold=threshold,
+        vocabulary=vocabulary,
+        frames=frames,
+        explains=tuple(Explains(*item) for item in explains.items()),
+        removals=tuple(Touches(f, tuple(d)) for f, d in sorted(reverse(explains).items())),
+    )
+
+
+class MinimalDiagnosis(MultimembershipBayes):
+    backend: ClassVar[BackendName] = "md"
+
+    def __init__(self, stored: MdPlan) -> None:
+        super().__init__(stored)
+        index = self.vocabulary.index
+        explains = {each.disease: each.explains for each in stored.explains}
+        touches = {each.finding: each.touches for each in stored.removals}
+        self._explained = Ragged.of([[index[f] for f in explains[name]] for name in self.diseases])
+        self.touches = Ragged.of(
+            [[self.position[d] for d in touches.get(f, ())] for f in (*index, "")]
+        )
+
+    @property
+    def explained(self) -> Ragged:
+        return self._explained
+
+    def score(self, evidence: Evidence, settings: Settings) -> Scores:
+        table, cases = self.table, np.arange(len(evidence))
+        factors = table.factors(evidence)
+        in_play = self._in_play(evidence)[table.subject[factors.row], factors.pattern]
+        lasting = table.total(
+            evidence, factors, np.where(in_play & (factors.weight > 0), 0, factors.weight)
+        )
+        known = evidence.per_case(evidence.state, self.concepts) == PRESENT
+
+        log_odds, selected = np.zeros(known.shape), np.zeros(known.shape, np.bool_)
+        rounds: list[Ints] = []
+        at_first: list[Floats] = []
+        # Cases that have selected the same diseases form a group, and can still share patterns.
+        group, removed = np.zeros(len(cases), np.intp), np.zeros((len(evidence.state), 1), np.bool_)
+        while len(cases):
+            part, group_of_pattern = evidence.regroup(cases, group)
+            left = self._in_play(part) & ~removed[:, group_of_pattern]
+            support = table.factors(part, left)
+            totals = lasting[cases] + table.total(part, support, np.maximum(support.weight, 0))
+            caps = [weights[cases] for weights in at_first] if rounds else None
+            inferred = table.add_clusters(part, totals, caps)
+            at_first = at_first or inferred
+
+            done = selected[cases]
+            current = log_odds[cases] = np.where(done, log_odds[cases], self.log_odds(part, totals))
+            choice = self._choose(current, self._counts(part, left), known[cases], done, settings)
+            cases, group, choice = cases[choice >= 0], group[choice >= 0], choice[choice >= 0]
+            selected[cases, choice] = True
+            rounds.append(np.full(len(evidence), -1))
+            rounds[-1][cases] = choice
+
+            pairs, group = np.unique(group * self.count + choice, return_inverse=True)
+            removed = removed[:, pairs // self.count]
+            which, concept = self._explained.expand(pairs % self.count)
+            removed[concept, which] = True
+        return Scores(expit(log_odds), log_odds, selected, selected=np.array(rounds).T)
+
+    def _in_play(self, evidence: Evidence) -> Bools:
+        """Concepts × patterns: the present findings that some disease explains."""
+        return is_present(evidence.state, evidence.low) & self.explicable[:, None]
+
+    def _counts(self, evidence: Evidence, left: Bools) -> Floats:
+        concept, pattern = left.nonzero()
+        which, disease = self.touches.expand(concept)
+        return evidence.total(
+            concept[which], pattern[which], disease, np.ones(len(which)), self.count
+        )
+
+    def _choose(
+        self, log_odds: Floats, counts: Floats, known: Bools, done: Bools, settings: Settings
+    ) -> Ints:
+        """Each case's next disease, or -1. Diseases are in alphabetical order, for ties."""
+        probability = expit(log_odds)
+        gain = np.where(probability >= self.threshold(settings) - 1e-15, probability * counts, 0)
+        gain[known], gain[done] = np.inf, 0
+        best = gain.max(axis=1, keepdims=True)
+        # Probabilities that all round to 1 still differ in their odds.
+        odds = np.where(probability > 1 - 1e-9, log_odds.round(9), 0)
+        choice = np.where(gain >= best * (1 - ROUNDING), odds, -1).argmax(axis=1)
+        return np.where(best[:, 0] > 0, choice, -1)
+
+    def reasons(self, evidence: Evidence, scores: Scores, disease: int) -> list[Reason]:
+        assert scores.selected is not None
+        in_play, dropped = self._in_play(evidence)[:, 0], dict[int, str]()
+        for earlier in scores.selected[0].tolist():
+            if earlier in (disease, -1):
+                break
+            for concept in ints(c for c in self._explained[earlier] if in_play[c]).tolist():
+                dropped.setdefault(concept, f"is explained by {self.diseases[earlier]}")
+        weights = RowWeights.of(self.table, evidence, dropped)
+        return reasons_for(self.table, evidence, weights, disease)

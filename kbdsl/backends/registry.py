@@ -1,0 +1,72 @@
+"""The back ends by name: building their models from a knowledge base, or from a file."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from kbdsl.backends import stored
+from kbdsl.backends.bn.model import BayesianNetwork
+from kbdsl.backends.bn.network import compile_bn
+from kbdsl.backends.cadiag.model import Cadiag, compile_cadiag
+from kbdsl.backends.mb import MultimembershipBayes, compile_mb
+from kbdsl.backends.md import MinimalDiagnosis, compile_md
+from kbdsl.backends.model import Model
+from kbdsl.backends.scores import Settings
+from kbdsl.diagnostics import UsageError, did_you_mean, listing, nearest, raise_errors
+from kbdsl.files import collector_paused
+from kbdsl.ir.derive import derive
+from kbdsl.ir.knowledge import KnowledgeBase
+from kbdsl.ir.vocabulary import BACKENDS, BackendName
+
+_BACKENDS: dict[BackendName, tuple[Callable[..., stored.AnyStored], Callable[[Any], Model]]] = {
+    "mb": (compile_mb, MultimembershipBayes),
+    "md": (compile_md, MinimalDiagnosis),
+    "bn": (compile_bn, BayesianNetwork),
+    "cadiag": (compile_cadiag, Cadiag),
+}
+
+
+def backend_name(text: str) -> BackendName:
+    for name in BACKENDS:
+        if name == str(text).lower():
+            return name
+    hint = did_you_mean(nearest(str(text), BACKENDS)) or f"; choose {listing(BACKENDS, 'or')}"
+    raise UsageError(f"unknown back end `{text}`{hint}")
+
+
+@collector_paused()
+def build(
+    kb: KnowledgeBase,
+    backend: str,
+    threshold: float | None = None,
+    weights: tuple[float, float] | None = None,
+) -> Model:
+    """Compiles without verifying. Raises `KbError` if the knowledge base cannot feed the back end."""
+    name, forms = backend_name(backend), derive(kb)
+    raise_errors(forms.obstacles.get(name, ()), kb.texts)
+    settings: dict[str, object] = {}
+    if Settings(threshold=threshold).threshold is not None:
+        settings["threshold"] = float(threshold or 0)
+    if weights is not None:
+        if name != "cadiag" or len(weights) != 2 or not all(0 <= w <= 1 for w in weights):
+            raise UsageError("weights are for cadiag: two numbers from 0 to 1")
+        settings["weights"] = tuple(map(float, weights))
+    compiler, model = _BACKENDS[name]
+    return model(compiler(kb.vocabulary, forms, **settings))
+
+
+def feedable(kb: KnowledgeBase) -> list[BackendName]:
+    """The back ends that the knowledge base can feed. Raises `KbError` if there are none."""
+    obstacles = derive(kb).obstacles
+    if len(obstacles) == len(BACKENDS):
+        raise_errors(obstacles["mb"], kb.texts)
+    return [name for name in BACKENDS if name not in obstacles]
+
+
+@collector_paused()
+def read_model(path: Path) -> Model:
+    data = stored.decode(path)
+    try:
+        return _BACKENDS[backend_name(str(data.__struct_config__.tag))][1](data)
+    except (LookupError, ValueError) as error:
+        raise stored.damaged(path, error) from error

@@ -1,0 +1,131 @@
+"""Compiled models as data, and their JSON files."""
+
+import hashlib
+import re
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from kbdsl.diagnostics import KbdslError
+from kbdsl.files import collector_paused, read_bytes
+from kbdsl.ir.forms import Frame, Probability, Profile
+from kbdsl.ir.vocabulary import Record, Vocabulary
+
+FORMAT = "kbdsl-model"
+VERSION = 1
+
+Weight = Annotated[float, Meta(ge=0, le=1)]
+
+
+class ModelError(KbdslError):
+    """A compiled model that cannot be used."""
+
+
+class Stored(Struct, frozen=True, kw_only=True, tag_field="backend", forbid_unknown_fields=True):
+    format: str = FORMAT
+    version: int = VERSION
+    checksum: str = ""  # of all the rest, so that a damaged number cannot pass for knowledge
+    threshold: Probability
+    vocabulary: Vocabulary
+
+
+class MbTables(Stored, frozen=True, kw_only=True, tag="mb"):
+    frames: tuple[Frame, ...]
+
+
+class Explains(Record, frozen=True):
+    disease: str
+    explains: tuple[str, ...]
+
+
+class Touches(Record, frozen=True):
+    finding: str
+    touches: tuple[str, ...]
+
+
+class MdPlan(Stored, frozen=True, kw_only=True, tag="md"):
+    frames: tuple[Frame, ...]
+    explains: tuple[Explains, ...]
+    removals: tuple[Touches, ...]
+
+
+class ExclusiveRoot(Record, frozen=True):
+    """Diseases that are the states of one root."""
+
+    states: dict[str, Probability]  # their priors, which sum to 1
+    background: dict[str, Probability]  # of each subject, in a state that has no row on it
+
+
+class NoisyOr(Record, frozen=True):
+    """A finding or cluster that makes diseases compete. Other rows weigh on their owner alone."""
+
+    node: str
+    leak: Probability
+    links: dict[str, Probability]
+
+
+class BnNetwork(Stored, frozen=True, kw_only=True, tag="bn"):
+    frames: tuple[Frame, ...]
+    sets: tuple[ExclusiveRoot, ...]
+    nodes: tuple[NoisyOr, ...]  # each before the clusters that cause it
+
+
+class CadiagRelations(Stored, frozen=True, kw_only=True, tag="cadiag"):
+    occurrence_weight: Weight
+    confirmation_weight: Weight
+    profiles: tuple[Profile, ...]
+
+
+AnyStored = MbTables | MdPlan | BnNetwork | CadiagRelations
+
+
+class _Header(Struct):
+    format: object = None
+    version: object = None
+
+
+def encode(stored: AnyStored) -> bytes:
+    """JSON with a line for each concept and row. No string can hold these marks unescaped."""
+    text = msgspec.json.encode(replace(stored, checksum=_checksum(stored)))
+    text = text.replace(b'{"subject":', b'\n    {"subject":')
+    text = re.sub(rb'(\{"(?:name|owner|members|disease|finding|states|node)":)', rb"\n  \1", text)
+    for key in ("vocabulary", "concepts", "exclusions", *stored.__struct_fields__[5:]):
+        for start in (b":[\n", b':{"stages"', b":[]"):
+            text = text.replace(
+                b',"%s"%s' % (key.encode(), start), b',\n"%s"%s' % (key.encode(), start)
+            )
+    return text + b"\n"
+
+
+@collector_paused()
+def decode(path: Path) -> AnyStored:
+    text = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
+    try:
+        header = msgspec.json.decode(text, type=_Header)
+        if header.format != FORMAT:
+            raise ModelError(f"{path} is not a model written by `kbdsl compile`")
+        if header.version != VERSION:
+            raise ModelError(
+                f"{path} has format version {header.version!r:.40}, but this kbdsl reads version "
+                f"{VERSION}; upgrade kbdsl, or compile the model again"
+            )
+        stored: AnyStored = msgspec.json.decode(text, type=AnyStored)
+        if stored.checksum != _checksum(stored):
+            raise ValueError("its content does not match its checksum")
+    except (msgspec.MsgspecError, ValueError, RecursionError) as error:
+        raise damaged(path, error) from error
+    return stored
+
+
+def damaged(path: Path, cause: Exception) -> ModelError:
+    return ModelError(f"{path} is damaged, or is no model ({cause}); compile it again")
+
+
+def _checksum(stored: AnyStored) -> str:
+    """Of the data and not of the file, whose layout and order of keys are free."""
+    return hashlib.sha256(
+        msgspec.json.encode(replace(stored, checksum=""), order="deterministic")
+    ).hexdigest()

@@ -1,0 +1,1 @@
+"""From cases as people write them to evidence as the back ends take it."""

@@ -1,0 +1,141 @@
+"""Cases as they were written, in chunks that hold each distinct cell once."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+from msgspec import Struct
+
+from kbdsl.arrays import Ints, ints
+from kbdsl.cases.readings import GAPS, cell_text
+from kbdsl.diagnostics import CaseError
+
+
+class Case(Struct, frozen=True):
+    findings: Mapping[str, object]
+    id: str = ""
+    diagnosis: tuple[str, ...] = ()  # the gold standard, which never reaches inference
+    origin: str = ""  # where it stands, such as "cases.jsonl, line 3"
+    problem: str = ""  # why it could not be read
+
+
+@dataclass
+class Table:
+    """A chunk of cases. Case `i` has in column `c` the cell `cells[starts[c] + codes[c, i] - 1]`,
+    or none if that code is 0."""
+
+    cells: Sequence[tuple[str, object]]  # column name and value, column after column
+    starts: Ints
+    codes: Ints  # columns × cases
+    ids: Sequence[object]
+    diagnoses: Sequence[object] | None = None  # as written
+    origins: Sequence[str] | None = None
+    problems: Mapping[int, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return self.codes.shape[1]
+
+    @classmethod
+    def of_columns(cls, columns: Mapping[str, tuple[Sequence[object], Ints]], **about: Any) -> Self:
+        """From each column's distinct values and its codes, which count these from 1."""
+        filled = {name: column for name, column in columns.items() if len(column[0])}
+        cells = [(name, value) for name, (values, _) in filled.items() for value in values]
+        counts = ints(len(values) for values, _ in filled.values())
+        codes = np.array([codes for _, codes in filled.values()], np.intp)
+        return cls(cells, counts.cumsum() - counts, codes.reshape(-1, len(about["ids"])), **about)
+
+    @classmethod
+    def of(cls, cases: Sequence[Case]) -> Self:
+        ids, diagnoses = [case.id for case in cases], [case.diagnosis for case in cases]
+        origins = [case.origin for case in cases]
+        problems = {row: case.problem for row, case in enumerate(cases) if case.problem}
+        if len(cases) == 1:  # its cells are distinct as they stand
+            cells = list(cases[0].findings.items())
+            codes = np.ones((len(cells), 1), np.intp)
+            return cls(cells, np.arange(len(cells)), codes, ids, diagnoses, origins, problems)
+        distinct: dict[str, tuple[dict[str, int], Ints]] = {}
+        for row, case in enumerate(cases):
+            for name, value in case.findings.items():
+                if name not in distinct:
+                    distinct[name] = {}, np.zeros(len(cases), np.intp)
+                values, column = distinct[name]
+                column[row] = values.setdefault(cell_text(value), len(values) + 1)
+        columns = {name: (list(values), column) for name, (values, column) in distinct.items()}
+        return cls.of_columns(
+            columns, ids=ids, diagnoses=diagnoses, origins=origins, problems=problems
+        )
+
+    def cells_of(self, row: int) -> Ints:
+        """Which of `cells` one case has."""
+        codes = self.codes[:, row]
+        cells: Ints = (self.starts + codes - 1)[codes > 0]
+        return cells
+
+    def origin(self, row: int) -> str:
+        return f"row {self.ids[row]}" if self.origins is None else self.origins[row]
+
+    def diagnosis(self, row: int) -> tuple[str, ...]:
+        return () if self.diagnoses is None else split_diagnoses(self.diagnoses[row])
+
+    def case(self, row: int) -> Case:
+        findings = dict(self.cells[cell] for cell in self.cells_of(row))
+        problem = self.problems.get(row, "")
+        return Case(
+            findings, cell_text(self.ids[row]), self.diagnosis(row), self.origin(row), problem
+        )
+
+
+def split_diagnoses(written: object) -> tuple[str, ...]:
+    """From a list, or a cell with `|` between them."""
+    items = (
+        written if isinstance(written, list | tuple | np.ndarray) else cell_text(written).split("|")
+    )
+    return tuple(text for item in items if (text := cell_text(item)).casefold() not in GAPS)
+
+
+class Cases:
+    """Cases that are read chunk by chunk, each time that they are used."""
+
+    def __init__(self, tables: Callable[[int], Iterable[Table]]) -> None:
+        self.tables = tables  # given the most cases that one may hold
+
+    @classmethod
+    def of(cls, cases: Callable[[], Iterable[Case]]) -> Self:
+        return cls(lambda size: map(Table.of, chunks(cases(), size)))
+
+    def __iter__(self) -> Iterator[Case]:
+        for table in self.tables(1024):
+            yield from map(table.case, range(len(table)))
+
+    def __len__(self) -> int:
+        return sum(map(len, self.tables(16384)))
+
+    def __getitem__(self, number: int) -> Case:
+        for case in islice(self, number + len(self) if number < 0 else number, None):
+            return case
+        raise IndexError(number)
+
+
+def chunks(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
+    rest = iter(items)
+    while chunk := list(islice(rest, size)):
+        yield chunk
+
+
+def as_case(given: object, number: int = 1, origin: str = "", target: str = "diagnosis") -> Case:
+    """From `{"id": …, "findings": {…}, "diagnosis": […]}`, or from the findings alone."""
+    if isinstance(given, Case):
+        return given
+    if not isinstance(given, Mapping):
+        raise CaseError(f"a case maps findings to values, but this is a {type(given).__name__}")
+    findings = given.get("findings")
+    if isinstance(findings, list):
+        findings = dict.fromkeys(map(cell_text, findings), True)
+    if not isinstance(findings, Mapping):
+        findings = given
+        if "id" in given or target in given or "diagnosis" in given:
+            findings = {k: v for k, v in given.items() if k not in ("id", target, "diagnosis")}
+    diagnosis = split_diagnoses(given[target]) if target in given else ()
+    return Case(findings, cell_text(given.get("id")) or str(number), diagnosis, origin)

@@ -1,0 +1,103 @@
+"""The degrees of fuzzy terms, from bounds on their measurements."""
+
+import numpy as np
+
+from kbdsl.arrays import Bools, Floats, Ints, Ragged, bools, floats, ints
+from kbdsl.cases.readings import LARGEST
+from kbdsl.ir.vocabulary import Kind, Vocabulary
+
+Bounds = tuple[Floats, Floats]
+
+# A term holds up to, but without, the middle of its fall. This puts that point below the cut.
+_JUST_BELOW_HALF = 0.5 - 1e-13
+
+
+class Terms:
+    """Every variant of every term, side by side."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        terms = [vocabulary[name] for name in vocabulary.names(Kind.TERM)]
+        variants = [(term, variant) for term in terms for variant in term.ranges]
+        self.term = ints(vocabulary.index[term.name] for term, _ in variants)
+        self.measurement = ints(vocabulary.index[term.finding] for term, _ in variants)
+        self.variants = Ragged.grouping(self.term, len(vocabulary.concepts))
+        self.plain = np.flatnonzero(bools(not term.inputs for term, _ in variants))
+        self.smooth = bools(variant.smooth for _, variant in variants)[:, None]
+        self.rise = np.array([v.rise or (-2 * LARGEST,) * 2 for _, v in variants]).T[..., None]
+        self.fall = np.array([v.fall or (2 * LARGEST,) * 2 for _, v in variants]).T[..., None]
+
+        # Where a term is fully present, under any of its variants.
+        self.core_start = floats(
+            min(_core(v.rise, v.fall)[0] for v in t.ranges) for t, _ in variants
+        )
+        self.core_end = floats(max(_core(v.rise, v.fall)[1] for v in t.ranges) for t, _ in variants)
+
+    def __bool__(self) -> bool:
+        return bool(len(self.term))
+
+    def narrow_measurements(self, low: Floats, high: Floats, stated: Bools) -> None:
+        """A term that is stated present, with no number beside it, bounds its measurement."""
+        variant, pattern = np.nonzero((low[self.term] >= 1) & ~stated[self.measurement])
+        if len(variant):
+            np.maximum.at(low, (self.measurement[variant], pattern), self.core_start[variant])
+            np.minimum.at(high, (self.measurement[variant], pattern), self.core_end[variant])
+
+    def apply(self, low: Floats, high: Floats, stated: Bools) -> Bounds:
+        """Sets the terms without conditions, and gives the bounds of every variant."""
+        if not self:
+            return low[:0], high[:0]
+        ends = np.array([low[self.measurement], high[self.measurement]])
+        rising, falling = self._ramp(ends, self.rise), 1 - self._ramp(ends, self.fall)
+        falling[falling == 0.5] = _JUST_BELOW_HALF
+        least, most = np.minimum(rising, falling[::-1])
+        _tighten(self.term[self.plain], least[self.plain], most[self.plain], low, high, stated)
+        return least, most
+
+    def apply_conditional(
+        self,
+        node: int,
+        variants: Bounds,
+        conditions: list[Bounds | None],
+        low: Floats,
+        high: Floats,
+        stated: Bools,
+    ) -> None:
+        """Bounds a term by the variants that remain. One without a condition is the default."""
+        settled = np.any([bounds[0] >= 0.5 for bounds in conditions if bounds], axis=0)
+        remains = np.array([bounds[1] >= 0.5 if bounds else ~settled for bounds in conditions])
+        own, some = self.variants[node], remains.any(axis=0)
+        least = variants[0][own].min(axis=0, where=remains, initial=1.0) * some
+        most = np.maximum(variants[1][own].max(axis=0, where=remains, initial=0.0), ~some)
+        _tighten(np.array([node]), least[None], most[None], low, high, stated)
+
+    def _ramp(self, value: Floats, ramp: Floats) -> Floats:
+        """From 0 to 1 over each variant's ramp: a step, a line, or Zadeh's S curve."""
+        start, end = ramp
+        along = (np.minimum(np.maximum(value, start), end) - start) / np.maximum(
+            end - start, 1e-300
+        )
+        along = np.where(value >= end, 1.0, along)
+        curved = np.where(along < 0.5, 2 * along**2, 1 - 2 * (1 - along) ** 2)
+        degree: Floats = np.where(self.smooth, curved, along)
+        degree[abs(degree - 0.5) < 1e-12] = 0.5  # 2.6 is the middle of 2.5..2.7, even in binary
+        return degree
+
+
+def _core(
+    rise: tuple[float, float] | None, fall: tuple[float, float] | None
+) -> tuple[float, float]:
+    start, end = rise[1] if rise else -LARGEST, fall[0] if fall else LARGEST
+    if fall and fall[0] == fall[1]:
+        end = float(np.nextafter(end, -np.inf))
+    return min(start, end), max(start, end)
+
+
+def _tighten(
+    nodes: Ints, least: Floats, most: Floats, low: Floats, high: Floats, stated: Bools
+) -> None:
+    """A stated degree stands, unless it is on the other side of one half: a contradiction."""
+    had_low, had_high = low[nodes], high[nodes]
+    opposed = ((had_low > 0.5) & (most < 0.5)) | ((had_high < 0.5) & (least >= 0.5))
+    stands = stated[nodes] & ~opposed
+    low[nodes] = np.where(stands, had_low, np.maximum(had_low, least))
+    high[nodes] = np.where(stands, had_high, np.minimum(had_high, most))

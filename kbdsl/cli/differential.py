@@ -1,0 +1,180 @@
+"""One case's results in the terminal, the back ends side by side."""
+
+import math
+import shutil
+from collections.abc import Iterator, Sequence
+
+import click
+from rich.cells import cell_len, set_cell_size
+
+from kbdsl.backends.results import Result
+from kbdsl.backends.scores import Reason, Status
+from kbdsl.diagnostics import listing, printable
+
+SHOWN = 10  # diseases of each back end, by default
+_BAR = 8
+_STATUS_COLOURS = {
+    Status.CONFIRMED: "green",
+    Status.HYPOTHESIS: "cyan",
+    Status.CONTRADICTION: "magenta",
+    Status.EXCLUDED: "red",
+}
+
+
+def differential(results: Sequence[Result], explain: bool = False) -> str:
+    """The table and its footnotes, with styles that `click.echo` drops outside a terminal."""
+    names = _leading(results)
+    lines = [*_table(results, names), *_notes(results, names)]
+    if explain:
+        lines += [line for name in names for line in explanation(results, name)]
+    return "\n".join(lines)
+
+
+def _leading(results: Sequence[Result]) -> list[str]:
+    """The best of each back end, by their mean place; a category goes with what CADIAG says of it."""
+    places: dict[str, list[int]] = {}
+    for result in results:
+        for place, number in enumerate(result.order[: result.top or SHOWN].tolist()):
+            places.setdefault(result.model.diseases[number], []).append(place)
+    beyond = max(map(max, places.values()), default=0) + 1
+    return sorted(
+        places, key=lambda n: (sum(places[n]) + beyond * (len(results) - len(places[n])), n)
+    )
+
+
+def _table(results: Sequence[Result], names: list[str]) -> Iterator[str]:
+    vocabulary, room = results[0].model.vocabulary, shutil.get_terminal_size((120, 24)).columns
+    titles = [printable(vocabulary.title(name)) for name in names]
+    wanted = max(map(cell_len, titles), default=0)
+    for bar in (_BAR, _BAR // 2, 0):
+        widths = [bar + (8 if r.model.gives_probabilities else 22) for r in results]
+        left = room - sum(widths) - 2 * len(widths)
+        if left >= min(wanted, 28):
+            break
+    width = max(min(wanted, left), 12)
+    headers = (set_cell_size(_header(result), size) for result, size in zip(results, widths))
+    yield click.style("  ".join([" " * width, *headers]).rstrip(), bold=True)
+    for name, title in zip(names, titles):
+        fitted = title if cell_len(title) <= width else set_cell_size(title, width - 1) + "…"
+        cells = (_cell(result, name, bar, size) for result, size in zip(results, widths))
+        yield "  ".join([set_cell_size(fitted, width), *cells]).rstrip()
+
+
+def _header(result: Result) -> str:
+    name = result.backend.upper()
+    return f"{name:>6}" if result.model.gives_probabilities else f"{name} certainty, support"
+
+
+def _cell(result: Result, name: str, bar: int, width: int) -> str:
+    number, scores = result.model.position.get(name), result.scores
+    if number is None:
+        return " " * width
+    degree, reported = float(scores.degree[result.row, number]), scores.reported[result.row, number]
+    if scores.status is None or scores.support is None:
+        text = "   ⚡" if math.isnan(degree) else f"{percent(degree):>6} {_bar(degree, bar)}"
+        return click.style(set_cell_size(text, width), fg="green" if reported else None)
+    status = Status(scores.status[result.row, number])
+    word = "" if status is Status.NOT_GENERATED else str(status)
+    text = f"{degree:4.2f} {_bar(degree, bar)}{scores.support[result.row, number]:4.0f} {word}"
+    return click.style(text, fg=_STATUS_COLOURS.get(status), dim=not word)
+
+
+def percent(probability: float) -> str:
+    """Only what is certain shows as 0% or 100%."""
+    if probability in (0, 1):
+        return f"{probability:.0%}"
+    return (
+        "<0.1%"
+        if probability < 0.001
+        else ">99.9%"
+        if probability > 0.999
+        else f"{probability:.1%}"
+    )
+
+
+def _bar(share: float, width: int) -> str:
+    whole, eighths = divmod(round(share * width * 8), 8)
+    return ("█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()).ljust(width)
+
+
+def _notes(results: Sequence[Result], names: list[str]) -> Iterator[str]:
+    title = results[0].model.vocabulary.title
+    alike: dict[str, list[str]] = {}
+    for result in results:
+        backend, model = result.backend.upper(), result.model
+        notes = []
+        if not result.exact:
+            notes.append(f"Approximate, to about ±{result.margin:.2g}")
+        if result.rounds:
+            notes.append("Selected: " + ", then ".join(map(title, result.selected)))
+        if result.unexplained:
+            notes.append(f"Unexplained: {listing(map(title, result.unexplained))}")
+        shown = [name for name in names if name in model.position]
+        if derived := [name for name in shown if model.is_derived(model.position[name])]:
+            form = (
+                "Frames derived from profiles"
+                if model.gives_probabilities
+                else "Profiles derived from frames"
+            )
+            notes.append(
+                form
+                if len(derived) == len(shown)
+                else f"{form}: {listing(map(title, derived), most=3)}"
+            )
+        for name in result.contradictions:
+            verdicts = result.verdicts(name)
+            confirmed, excluded = (
+                "; ".join(map(str, steps)) for steps in (verdicts.confirmed, verdicts.excluded)
+            )
+            notes.append(f"Contradiction on {title(name)}: {confirmed}; but {excluded}")
+        for note in notes:
+            alike.setdefault(note, []).append(backend)
+    if alike:
+        yield ""
+    for note, backends in alike.items():
+        yield printable(note) + click.style(f" [{', '.join(backends)}]", dim=True)
+
+
+def explanation(results: Sequence[Result], name: str) -> Iterator[str]:
+    """Why one disease stands where it does, on each back end."""
+    title = results[0].model.vocabulary.title
+    yield ""
+    yield click.style(printable(title(name)), bold=True)
+    for result in results:
+        if name not in result.model.position:
+            continue
+        why, prior = result.explain(name), result.model.prior(name)
+        start = (
+            "points of support" if prior is None else f"prior {100 * prior:.3g}%, times these odds"
+        )
+        counted = why.reasons or why.verdicts.confirmed or why.verdicts.excluded
+        yield f"  {result.backend.upper()}: {start if counted else 'no finding counts'}"
+        yield from _reasons(why.reasons, "×" if prior else "+")
+        for word, steps in (
+            ("confirmed", why.verdicts.confirmed),
+            ("excluded", why.verdicts.excluded),
+        ):
+            if len(steps) > 1 or (steps and not steps[0].line):
+                yield printable(f"    {word}: {'; '.join(map(str, steps))}")
+        if why.omits:
+            yield printable(f"    has no row on {listing(why.omits)}")
+
+
+def _reasons(reasons: Sequence[Reason], sign: str) -> Iterator[str]:
+    pending = [(0, reason) for reason in reversed(reasons)]
+    seen: set[int] = set()  # a cluster that two rows share is spelled out once
+    while pending:
+        depth, reason = pending.pop()
+        weight = (
+            "∞"
+            if reason.weight == math.inf
+            else "?"
+            if math.isnan(reason.weight)
+            else f"{reason.weight:.3g}"
+        )
+        place = f"{reason.file}:{reason.line}" * bool(reason.line) + ", derived" * reason.derived
+        text = f"{'  ' * min(depth, 20)}{sign + ' ' + weight:>12}  {reason.subject} {reason.observed}: {reason.effect}"
+        yield printable(text) + click.style(f"  {printable(place.lstrip(', '))}".rstrip(), dim=True)
+        if id(reason.within) not in seen:
+            seen.add(id(reason.within))
+            pending += [(depth + 1, inner) for inner in reversed(reason.within)]

@@ -1,0 +1,56 @@
+"""MB tables and CADIAG relations as CSV, for spreadsheets."""
+
+from collections.abc import Iterator
+
+from kbdsl.backends.stored import CadiagRelations, MbTables
+
+
+def frame_rows(tables: MbTables) -> Iterator[tuple[object, ...]]:
+    """The ratios are those of each row alone, without any ancestor or rival."""
+    yield (
+        *("disease", "disease_label", "prior", "finding", "finding_label", "sens", "fpr"),
+        *("lr_present", "lr_absent", "derived", "file", "line"),
+    )
+    title = tables.vocabulary.title
+    for frame in tables.frames:
+        owner = frame.owner, title(frame.owner), frame.prior
+        if not frame.rows:
+            yield *owner, *[None] * 9
+        for row in frame.rows:
+            present = row.sens / row.fpr if row.fpr else float("inf") if row.sens else 0.0
+            absent = (
+                (1 - row.sens) / (1 - row.fpr)
+                if row.fpr < 1
+                else float("inf")
+                if row.sens < 1
+                else 1.0
+            )
+            numbers = row.sens, row.fpr, present, absent
+            yield (
+                *owner,
+                row.subject,
+                title(row.subject),
+                *numbers,
+                row.derived,
+                frame.file,
+                row.line,
+            )
+
+
+def relation_rows(relations: CadiagRelations) -> Iterator[tuple[object, ...]]:
+    yield (
+        "disease",
+        "disease_label",
+        "finding",
+        "finding_label",
+        "occurs",
+        "confirms",
+        "derived",
+        "file",
+        "line",
+    )
+    title = relations.vocabulary.title
+    for profile in relations.profiles:
+        for row in profile.rows:
+            names = profile.owner, title(profile.owner), row.subject, title(row.subject)
+            yield *names, row.occurs, row.confirms, profile.derived, profile.file, row.line
