@@ -1,0 +1,1 @@
+"""Ways to a knowledge base: learning from records, and importing an ontology."""
