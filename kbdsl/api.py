@@ -111,7 +111,7 @@ def read_cases(
     *,
     target: str = "diagnosis",
 ) -> "Cases":
-    """The cases in tables, JSON files or folders. They are streamed each time that they are used."""
+    """The cases in tables, JSON files or folders, streamed each time that they are used."""
     from kbdsl.cases.sources import read_files
 
     several = paths if isinstance(paths, list | tuple) else [paths]

@@ -32,7 +32,8 @@ def expit(log_odds: Floats) -> Floats:
 
 def logit(probability: Floats) -> Floats:
     with np.errstate(divide="ignore"):
-        return np.log(probability) - np.log1p(-probability)
+        log_odds: Floats = np.log(probability) - np.log1p(-probability)
+    return log_odds
 
 
 class Ragged:
@@ -51,7 +52,7 @@ class Ragged:
         """For each key, the positions at which it stands in `keys`."""
         return cls(np.bincount(keys, minlength=size), np.argsort(keys, kind="stable"))
 
-    def __getitem__(self, key: int) -> Ints:
+    def __getitem__(self, key: int | np.integer[Any]) -> Ints:
         return self.items[self.starts[key] : self.starts[key + 1]]
 
     def expand(self, keys: Ints) -> tuple[Ints, Ints]:

@@ -56,8 +56,8 @@ class FrameTable:
         self._link_rows()
 
         with np.errstate(divide="ignore", invalid="ignore"):
-            sens, against = self.given(self.sens, self.against)
-            present = np.where(sens > 0, np.log(sens) - np.log(against), -np.inf)
+            top, bottom = self.given(self.sens, self.against)
+            present = np.where(top > 0, np.log(top) - np.log(bottom), -np.inf)
             absent = _log_absent(self.sens, self.against, self.sens == 1, self.against == 1)
         self.log_ratios = np.array([np.zeros(len(rows)), present, absent])
 
@@ -99,7 +99,7 @@ class FrameTable:
         rows: Ints | slice = slice(None),
         anchor: Ints | None = None,
     ) -> tuple[Floats, Floats]:
-        """Some rows' numbers, divided by those of a present ancestor so that a chain counts once."""
+        """Some rows' numbers, divided by a present ancestor's so that a chain counts once."""
         anchor = self.anchor[rows] if anchor is None else anchor
         own_sens, own_fpr = sens[rows], fpr[rows]
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -151,7 +151,7 @@ class FrameTable:
             self.sens[row] == 1,
             self.against[row] == 1,
         )
-        sens, fpr, sure_sens, sure_fpr = (np.bincount(group, values) for values in summed)
+        sens, fpr, sure_sens, sure_fpr = (np.bincount(group, a).astype(float) for a in summed)
         shared = _log_absent(sens, fpr, sure_sens > 0, sure_fpr > 0) / np.bincount(group)
         factors.weight[own] = shared[group]
 
@@ -206,7 +206,7 @@ class FrameTable:
     def add_clusters(
         self, evidence: Evidence, totals: Floats, at_most: list[Floats] | None = None
     ) -> list[Floats]:
-        """Adds to the totals what each cluster's own total says, and gives these weights by level."""
+        """Adds to the totals what each cluster's total says, and gives these weights by level."""
         weights = []
         for level, (rows, cluster) in enumerate(self.cluster_rows):
             inferred = evidence.per_case(evidence.state, self.subject[rows]) == UNKNOWN
@@ -241,7 +241,7 @@ class FrameTable:
 
 
 def _log_absent(sens: Floats, fpr: Floats, sure_sens: Bools, sure_fpr: Bools) -> Floats:
-    """The weight of an absence. Only a row that says 1 makes it certain, never a sum or quotient."""
+    """The weight of an absence. Only a row that says 1 is certain, never a sum or quotient."""
     careless = (sens >= 1 - ROUNDING) | (fpr >= 1 - ROUNDING)
     weight = np.where(careless, 0, np.log1p(-sens) - np.log1p(-fpr))
     return np.where(sure_sens == sure_fpr, weight, np.where(sure_sens, -np.inf, np.inf))

@@ -41,7 +41,7 @@ def build(
     threshold: float | None = None,
     weights: tuple[float, float] | None = None,
 ) -> Model:
-    """Compiles without verifying. Raises `KbError` if the knowledge base cannot feed the back end."""
+    """Compiles without verifying. Raises `KbError` if the back end cannot be fed."""
     name, forms = backend_name(backend), derive(kb)
     raise_errors(forms.obstacles.get(name, ()), kb.texts)
     settings: dict[str, object] = {}

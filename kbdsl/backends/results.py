@@ -205,7 +205,7 @@ class Result:
             }
         if self.model.is_derived(number):
             entry["derived"] = True
-        if found.status == "contradiction" or (found.status is found.probability is None):
+        if found.status == "contradiction" or (found.probability is None and not found.status):
             entry["contradiction"] = _plain(self.verdicts(found.name))
         if explain:
             why = self.explain(found.name)
@@ -216,9 +216,8 @@ class Result:
     @cached_property
     def _coverage(self) -> Coverage:
         evidence = self.batch.evidence
-        return Coverage(
-            self.model, *(evidence.of_case(a, self.row) for a in (evidence.state, evidence.low))
-        )
+        state = evidence.of_case(evidence.state, self.row)
+        return Coverage(self.model, state, evidence.of_case(evidence.low, self.row))
 
     def _position(self, disease: str) -> int:
         if disease not in self.model.position:

@@ -76,7 +76,7 @@ class Closure:
         any_graded = graded.any()
         if any_graded and graded[self.members.items].any():
             # What is cut to present excludes its rivals; two rivals above the cut cancel out.
-            least, most = present.astype(float), 1.0 - absent
+            least, most = present.astype(float), (~absent).astype(float)
             self._relate(least, most)
             present, absent = least + most == 2, least + most == 0
         states: Bytes = present.view(np.int8) + absent.view(np.int8) * np.int8(ABSENT)

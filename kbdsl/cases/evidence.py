@@ -6,6 +6,7 @@ of every block. Back ends work on patterns, and `total` brings their numbers bac
 In a small batch every case is simply its own pattern.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from kbdsl.arrays import Bytes, Floats, Ints, Ragged
 
-Array = TypeVar("Array", bound=NDArray[Any])
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 class Sharing(NamedTuple):
@@ -32,27 +33,26 @@ class Evidence:
     ignored: tuple[str, ...] = ()  # unknown names that were skipped
 
     def __len__(self) -> int:
-        return (self.sharing.pattern if self.sharing else self.state).shape[1]
+        return len((self.sharing.pattern if self.sharing else self.state)[0])
 
-    def per_case(self, values: Array, concepts: Ints) -> Array:
+    def per_case(self, values: NDArray[Scalar], concepts: Ints) -> NDArray[Scalar]:
         """From concepts × patterns to cases × the given concepts."""
-        chosen: Any = values[concepts]
+        chosen = values.take(concepts, axis=0)
         if self.sharing:
             block, pattern = self.sharing
             chosen = np.take_along_axis(chosen, pattern[block[concepts]], axis=1)
-        result: Array = np.ascontiguousarray(chosen.T)  # type: ignore[assignment]
-        return result
+        return np.ascontiguousarray(chosen.T)
 
-    def of_case(self, values: Array, case: int) -> Array:
+    def of_case(self, values: NDArray[Scalar], case: int) -> NDArray[Scalar]:
         """From concepts × patterns to the concepts of one case."""
-        if self.sharing:
-            block, pattern = self.sharing
-            return values[np.arange(len(block)), pattern[block, case]]  # type: ignore[return-value]
-        return values[:, case]  # type: ignore[return-value]
+        if not self.sharing:
+            return values[:, case]
+        block, pattern = self.sharing
+        own: NDArray[Scalar] = values[np.arange(len(block)), pattern[block, case]]
+        return own
 
     def one(self, case: int) -> "Evidence":
-        low, high = self.of_case(self.low, case), self.of_case(self.high, case)
-        return Evidence(low[:, None], high[:, None], self.of_case(self.state, case)[:, None])
+        return self._with(lambda values: self.of_case(values, case)[:, None])
 
     def total(
         self,
@@ -79,16 +79,17 @@ class Evidence:
     def regroup(self, cases: Ints, group: Ints) -> tuple["Evidence", Ints]:
         """Some of the cases, sharing patterns only within a group; and each pattern's group."""
         patterns, groups = self.state.shape[1], int(group.max()) + 1
-        arrays = self.low, self.high, self.state
         if not self.sharing:
-            return Evidence(*(a[:, cases] for a in arrays)), group  # type: ignore[arg-type]
+            return self._with(lambda values: values[:, cases]), group
         block, shown = self.sharing.block, self.sharing.pattern[:, cases]
         if patterns * groups > len(cases):
-            apart = (np.take_along_axis(a, shown[block], axis=1) for a in arrays)
-            return Evidence(*apart), group  # type: ignore[arg-type]
-        low, high, state = (np.tile(a, groups) for a in arrays)
+            return self._with(lambda values: np.take_along_axis(values, shown[block], 1)), group
         sharing = Sharing(block, shown + patterns * group)
-        return Evidence(low, high, state, sharing), np.arange(groups).repeat(patterns)  # type: ignore[arg-type]
+        tiled = self._with(lambda values: np.tile(values, groups), sharing)
+        return tiled, np.arange(groups).repeat(patterns)
+
+    def _with(self, change: Callable[[Any], Any], sharing: Sharing | None = None) -> "Evidence":
+        return Evidence(change(self.low), change(self.high), change(self.state), sharing)
 
 
 def _combined(

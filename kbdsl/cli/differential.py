@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 
 import click
+from msgspec.structs import asdict
 from rich.cells import cell_len, set_cell_size
 
 from kbdsl.backends.results import Result
@@ -31,7 +32,7 @@ def differential(results: Sequence[Result], explain: bool = False) -> str:
 
 
 def _leading(results: Sequence[Result]) -> list[str]:
-    """The best of each back end, by their mean place; a category goes with what CADIAG says of it."""
+    """The best diseases of each back end, by their mean place."""
     places: dict[str, list[int]] = {}
     for result in results:
         for place, number in enumerate(result.order[: result.top or SHOWN].tolist()):
@@ -71,7 +72,7 @@ def _cell(result: Result, name: str, bar: int, width: int) -> str:
         return " " * width
     degree, reported = float(scores.degree[result.row, number]), scores.reported[result.row, number]
     if scores.status is None or scores.support is None:
-        text = "   ⚡" if math.isnan(degree) else f"{percent(degree):>6} {_bar(degree, bar)}"
+        text = "  both" if math.isnan(degree) else f"{percent(degree):>6} {_bar(degree, bar)}"
         return click.style(set_cell_size(text, width), fg="green" if reported else None)
     status = Status(scores.status[result.row, number])
     word = "" if status is Status.NOT_GENERATED else str(status)
@@ -140,24 +141,27 @@ def explanation(results: Sequence[Result], name: str) -> Iterator[str]:
     title = results[0].model.vocabulary.title
     yield ""
     yield click.style(printable(title(name)), bold=True)
+    alike: dict[tuple[str, ...], list[str]] = {}
     for result in results:
-        if name not in result.model.position:
-            continue
-        why, prior = result.explain(name), result.model.prior(name)
-        start = (
-            "points of support" if prior is None else f"prior {100 * prior:.3g}%, times these odds"
-        )
-        counted = why.reasons or why.verdicts.confirmed or why.verdicts.excluded
-        yield f"  {result.backend.upper()}: {start if counted else 'no finding counts'}"
-        yield from _reasons(why.reasons, "×" if prior else "+")
-        for word, steps in (
-            ("confirmed", why.verdicts.confirmed),
-            ("excluded", why.verdicts.excluded),
-        ):
-            if len(steps) > 1 or (steps and not steps[0].line):
-                yield printable(f"    {word}: {'; '.join(map(str, steps))}")
-        if why.omits:
-            yield printable(f"    has no row on {listing(why.omits)}")
+        if name in result.model.position:
+            alike.setdefault(tuple(_why(result, name)), []).append(result.backend.upper())
+    for (heading, *lines), backends in alike.items():
+        yield f"  {', '.join(backends)}: {heading}"
+        yield from lines
+
+
+def _why(result: Result, name: str) -> Iterator[str]:
+    why, prior = result.explain(name), result.model.prior(name)
+    if prior is None:
+        yield "points of support" if why.reasons else "no row counts"
+    else:
+        yield f"prior {100 * prior:.3g}%" + ", its odds multiplied by" * bool(why.reasons)
+    yield from _reasons(why.reasons, "+" if prior is None else "×")
+    for word, steps in asdict(why.verdicts).items():
+        if len(steps) > 1 or (steps and not steps[0].line):
+            yield printable(f"    {word}: {'; '.join(map(str, steps))}")
+    if why.omits and not result.model.vocabulary.is_category(name):
+        yield printable(f"    has no row on {listing(why.omits)}")
 
 
 def _reasons(reasons: Sequence[Reason], sign: str) -> Iterator[str]:
@@ -173,7 +177,8 @@ def _reasons(reasons: Sequence[Reason], sign: str) -> Iterator[str]:
             else f"{reason.weight:.3g}"
         )
         place = f"{reason.file}:{reason.line}" * bool(reason.line) + ", derived" * reason.derived
-        text = f"{'  ' * min(depth, 20)}{sign + ' ' + weight:>12}  {reason.subject} {reason.observed}: {reason.effect}"
+        text = "  " * min(depth, 20) + f"{sign} {weight}".rjust(12)
+        text += f"  {reason.subject} {reason.observed}: {reason.effect}"
         yield printable(text) + click.style(f"  {printable(place.lstrip(', '))}".rstrip(), dim=True)
         if id(reason.within) not in seen:
             seen.add(id(reason.within))

@@ -58,7 +58,7 @@ class BayesianNetwork(MultimembershipBayes):
         return scores
 
     def fold(self, evidence: Evidence) -> Floats:
-        """Cases × owners: the log weights from everything but the shared findings that are present."""
+        """Cases × owners: the log weights from all but the shared findings that are present."""
         table = self.table
         factors = table.factors(evidence)
         competes = self.is_link[factors.row] & (factors.seen != ABSENT)
@@ -82,19 +82,9 @@ class BayesianNetwork(MultimembershipBayes):
         if len(self.nodes):
             from kbdsl.backends.bn.kernel.cases import propagate
 
-            state, degree = (
-                evidence.per_case(a, self.nodes) for a in (evidence.state, evidence.low)
-            )
-            propagate(
-                *self._links,
-                state,
-                degree,
-                folded,
-                log_likelihood,
-                margin,
-                self.budget,
-                seed % 2**32,
-            )
+            state = evidence.per_case(evidence.state, self.nodes)
+            cases = state, evidence.per_case(evidence.low, self.nodes), folded
+            propagate(*self._links, *cases, log_likelihood, margin, self.budget, seed % 2**32)
         return Posterior(folded, log_likelihood, margin)
 
     def _fix_stated(self, evidence: Evidence, folded: Floats) -> None:

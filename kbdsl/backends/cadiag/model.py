@@ -85,7 +85,9 @@ class Cadiag(Model):
 
     def score(self, evidence: Evidence, settings: Settings) -> Scores:
         standing = self.standing(evidence)
-        certainty, support, excluded = (a[: len(self.diseases)].T for a in standing[:3])
+        diseases = slice(len(self.diseases))
+        certainty, support = standing.certainty[diseases].T, standing.support[diseases].T
+        excluded = standing.excluded[diseases].T
         generated = certainty >= self.threshold(settings) - ROUNDING
         outcome = generated.view(np.int8) + (certainty >= 1) + np.int8(3) * excluded
         status = _STATUS[outcome]
@@ -144,7 +146,11 @@ class Cadiag(Model):
             at = concept[which[own]], pattern[which[own]], self.owner[row[own]]
             return evidence.total(*at, weight[own], len(self.profiles), combine).T.copy()
 
-        return total(degree, np.maximum), total(points, np.add), total(ousts * 1.0, np.add) > 0
+        return (
+            total(degree, np.maximum),
+            total(points, np.add),
+            total(ousts.astype(float), np.add) > 0,
+        )
 
     def weigh(self, rows: Ints, low: Floats, high: Floats) -> tuple[Floats, Floats, Bools]:
         """What rows give with these bounds on their subjects: certainty, support, exclusion."""
