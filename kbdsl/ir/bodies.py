@@ -17,7 +17,7 @@ _ANYWHERE = ("finding", "rule", "cluster", "disease")
 BELONGS_IN = {
     **dict.fromkeys(("also", "code", "source"), _ANYWHERE),
     **dict.fromkeys(("stage", "base rate"), ("finding", "rule", "cluster")),
-    **dict.fromkeys(("cost", "one of", "unit", "term"), ("finding",)),
+    **dict.fromkeys(("cost", "one of", "unit", "term", "ignored", "others unknown"), ("finding",)),
     **dict.fromkeys(("prior", "profile"), ("disease",)),
     "risk factor": ("finding", "rule"),
     "is a": ("finding", "disease"),
@@ -118,7 +118,7 @@ class Body:
                 if profile := tuple(self._profile_rows(statement)):
                     draft.profiles[self.name] = profile
             case _:
-                draft.amend(self.name, risk_factor=True)
+                draft.amend(self.name, **{keyword.replace(" ", "_"): True})
 
     def _parents(self, statement: tree.Words) -> None:
         kind = self.concept.kind
