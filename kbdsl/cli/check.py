@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from kbdsl.cli.messages import COLOURS, show_diagnostics
 from kbdsl.cli.progress import progress
-from kbdsl.diagnostics import Diagnostic, UsageError, listing
+from kbdsl.diagnostics import Diagnostic, Related, UsageError, listing
 from kbdsl.verify import check_with_texts
 from kbdsl.verify.catalogue import checks, explain, no_such_check
 from kbdsl.verify.fixes import fix
@@ -16,6 +16,7 @@ from kbdsl.verify.formats import FORMATS
 from kbdsl.verify.reasoning import headline
 
 SHOWN_OF_A_CODE = {"error": 50, "warning": 10, "note": 10}
+SHOWN_STEPS = 100
 _FIXING_ROUNDS = 5  # a repair may uncover another
 
 
@@ -86,13 +87,22 @@ def show_briefly(
             if diagnostic.severity == severity:
                 counts[diagnostic.code] += 1
                 if everything or counts[diagnostic.code] <= most:
-                    shown.append(replace(diagnostic, message=headline(diagnostic)))
+                    shown.append(_for_the_terminal(diagnostic, everything))
         show_diagnostics(shown, texts, err=err)
         for code, count in counts.items():
             if count > most and not everything:
                 label = click.style(f"{severity}[{code}]:", fg=COLOURS[severity], bold=True)
                 more = f"and {count - most:,} more; `kbdsl check --all` shows them"
                 click.echo(f"{label} {more}\n", err=err)
+
+
+def _for_the_terminal(diagnostic: Diagnostic, whole: bool) -> Diagnostic:
+    steps = list(diagnostic.related)
+    if len(steps) > SHOWN_STEPS and not whole:
+        skipped = steps[SHOWN_STEPS - 2 : -1]
+        more = f"{len(skipped):,} more steps from here; `kbdsl check --all` shows them"
+        steps[SHOWN_STEPS - 2 : -1] = [Related(more, skipped[0].place)]
+    return replace(diagnostic, message=headline(diagnostic), related=tuple(steps))
 
 
 def _summary(diagnostics: Sequence[Diagnostic], files: int) -> str:

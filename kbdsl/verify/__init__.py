@@ -35,7 +35,7 @@ def verify(kb: KnowledgeBase) -> list[Diagnostic]:
     """What the verifier finds, before acceptances and a project's settings."""
     logic = Logic(kb)
     found = list(logic.diagnostics)
-    if logic.finished:  # each later stage leaves alone the rows that an earlier one has blamed
+    if logic.standing is not None:  # each stage leaves alone the rows that an earlier one blamed
         found += Numbers(kb, Structure(kb, logic.standing), logic.blamed).diagnostics
         found += list(incoherences(kb, _places(found)))
         found += list(uneven_cycles(kb, _places(found)))

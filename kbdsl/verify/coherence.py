@@ -13,6 +13,7 @@ from kbdsl.ir.knowledge import Degree, FrameRow, KnowledgeBase, ProfileRow
 from kbdsl.verify.degrees import EPSILON, FAR, TOLERANCE, interval, percent, shown
 
 _MAX_ROWS_NAMED = 8
+_LEEWAY = 1.1  # the factor by which a sum of estimates may be off
 
 
 class Estimate(NamedTuple):
@@ -35,6 +36,7 @@ def incoherences(kb: KnowledgeBase, skip: Collection[Place]) -> Iterator[Diagnos
             warned.add(subject)
             yield warning
     yield from _leaks(kb, warned, skip)
+    yield from _prior_sums(kb, skip)
     for owner in sorted(kb.frames.keys() & kb.profiles.keys()):
         yield from _two_forms(kb, owner, skip)
 
@@ -134,7 +136,9 @@ def _leaks(kb: KnowledgeBase, warned: set[str], skip: Collection[Place]) -> Iter
             continue
         rate = sum(row.base_rate(_prior(frame)) for frame, row in causes) / len(causes)
         needed = _needed(rows, state_of, rate)
-        if needed <= rate + TOLERANCE or (skip and any(place(*each) in skip for each in rows)):
+        if needed <= _LEEWAY * rate + TOLERANCE or (
+            skip and any(place(*each) in skip for each in rows)
+        ):
             continue
         causes.sort(key=lambda cause: -_prior(cause[0]) * cause[1].sens)
         steps = tuple(
@@ -181,6 +185,19 @@ def _needed(rows: Sequence[tuple[Frame, Row]], state_of: dict[str, int], rate: f
         needed = max(needed, brought)
         spared *= (1 - whole) / (1 - least) if least < 1 else 1
     return min(1.0, max(needed, 1 - spared))
+
+
+def _prior_sums(kb: KnowledgeBase, skip: Collection[Place]) -> Iterator[Diagnostic]:
+    """In a large set, the margins of the priors could excuse any sum."""
+    for exclusion in kb.vocabulary.disease_sets:
+        priors = [kb.priors[name] for name in exclusion.members if name in kb.priors]
+        if any(prior.place in skip or prior.degree.word for prior in priors):
+            continue
+        total = math.fsum(prior.degree.value for prior in priors)
+        complete = exclusion.exhaustive and len(priors) == len(exclusion.members)
+        if total > _LEEWAY or (complete and total < 1 / _LEEWAY):
+            message = f"the priors of `{exclusion}` add up to {percent(total)}"
+            yield Diagnostic("prior-sum", message, kb.places.exclusions[exclusion], "warning")
 
 
 def _two_forms(kb: KnowledgeBase, owner: str, skip: Collection[Place]) -> Iterator[Diagnostic]:

@@ -42,7 +42,7 @@ def twins(kb: KnowledgeBase) -> Iterator[Diagnostic]:
     diseases = [name for name in kb.vocabulary.names(Kind.DISEASE) if name not in kb.damaged]
     last = max(len(stages) - 1, 0)
     reported: set[tuple[str, ...]] = set()
-    for stage in sorted({last, *stage_of.values()}, reverse=True):
+    for stage in sorted({last, *(first - 1 for first in stage_of.values() if first)}, reverse=True):
         alike = defaultdict(list)
         for name in diseases:
             frame = [r for r in kb.frames.get(name, ()) if stage_of[r.subject] <= stage]

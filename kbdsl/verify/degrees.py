@@ -32,7 +32,7 @@ def interval(degree: Degree) -> tuple[float, float]:
 
 def percent(value: float) -> str:
     """Three digits, or as many as tell the value from 100%."""
-    short = f"{100 * value:.3g}"
+    short = f"{100 * value:.3g}" if value < 9 else f"{100 * value:.0f}"
     return f"{100 * value:.12g}%" if short == "100" else f"{short}%"
 
 

@@ -15,13 +15,17 @@ _DECLARED = (Kind.FINDING, Kind.CHOICE, Kind.MEASUREMENT, Kind.RULE, Kind.CLUSTE
 _MAX_NAMED = 8
 
 
+def row_subjects(kb: KnowledgeBase) -> set[str]:
+    framed = {row.subject for frame in kb.frames.values() for row in frame}
+    return framed | {row.subject for profile in kb.profiles.values() for row in profile}
+
+
 def unused(kb: KnowledgeBase) -> Iterator[Diagnostic]:
     """A finding is of use if a row or a rule names it, or learns of it through others."""
     vocabulary = kb.vocabulary
     if not vocabulary.names(Kind.DISEASE):
         return  # a vocabulary, for other files to include
-    tables = (*kb.frames.values(), *kb.profiles.values())
-    named = {row.subject for table in tables for row in table}
+    named = row_subjects(kb)
     named.update(name for concept in vocabulary.concepts for name in concept.inputs)
     # Presence passes up from kinds, absence down from parents, and either across a set.
     steps: dict[str, list[str]] = defaultdict(list)
@@ -30,7 +34,7 @@ def unused(kb: KnowledgeBase) -> Iterator[Diagnostic]:
         for kind in kinds:
             steps[f"-{kind}"].append(f"-{name}")
     for number, exclusion in enumerate(vocabulary.finding_sets):
-        for asks, tells in ("-+", "+-")[: 1 + exclusion.exhaustive]:
+        for asks, tells in (("-", "+"), ("+", "-"))[: 1 + exclusion.exhaustive]:
             hub = f"{asks}{number}"
             steps[hub] += (tells + member for member in exclusion.members)
             for member in exclusion.members:

@@ -7,9 +7,10 @@ from kbdsl.diagnostics import Diagnostic, Place, Related, Severity
 from kbdsl.ir.knowledge import Degree, KnowledgeBase
 from kbdsl.ir.vocabulary import OBSERVABLE, Kind
 from kbdsl.verify.degrees import shown
-from kbdsl.verify.prover import Prover, TooHard
+from kbdsl.verify.findings import row_subjects
+from kbdsl.verify.prover import Prover
 from kbdsl.verify.reasoning import argument, in_reading_order, with_but
-from kbdsl.verify.theory import VOCABULARY, Sort, Statement, Theory
+from kbdsl.verify.theory import VOCABULARY, PastLimit, Sort, Statement, Theory
 
 MAX_FAULTS = 100  # of either severity
 
@@ -17,36 +18,23 @@ MAX_FAULTS = 100  # of either severity
 Claim = tuple[tuple[int, ...], str, Degree, Place]
 
 
-class TooMany(Exception):
-    """More contradictions than anyone would read."""
-
-
 class Logic:
     """Each fault is set aside once it is reported, so what is found later is another fault."""
 
     def __init__(self, kb: KnowledgeBase) -> None:
         self.kb = kb
-        theory = Theory(kb)
-        self._variable, self._prover = theory.variable, Prover(theory)
-        self._name = {variable: name for name, variable in theory.variable.items()}
         self.diagnostics: list[Diagnostic] = []
         self.blamed: set[Place] = set()  # the rows and rates that a contradiction involves
-        self.finished = False
+        self.standing: list[Statement] | None = None  # what is proved consistent, once finished
         try:
+            theory = Theory(kb)
+            self._variable, self._prover = theory.variable, Prover(theory)
+            self._name = {variable: name for name, variable in theory.variable.items()}
             self._prove()
-            self.finished = True
-        except TooHard:
-            self._stop("the rules and sets are too intricate for the solver's limit")
-        except TooMany:
-            self._stop(f"stopped at the limit of {MAX_FAULTS} contradictions")
-
-    @property
-    def standing(self) -> list[Statement]:
-        """The statements that were not set aside."""
-        return list(self._prover.standing)
-
-    def _stop(self, message: str) -> None:
-        self.diagnostics.append(Diagnostic("limit", message, Place(self.kb.root)))
+            self.standing = list(self._prover.standing)
+        except PastLimit as limit:
+            message = f"the proof of consistency stopped: {limit}"
+            self.diagnostics.append(Diagnostic("limit", message, Place(kb.root)))
 
     def _prove(self) -> None:
         vocabulary, possible = self.kb.vocabulary, self._prover.possible
@@ -112,9 +100,7 @@ class Logic:
         """A row's subject that `confirms always` makes impossible proves what it rules out."""
         if not impossible:
             return
-        tables = (*self.kb.frames.values(), *self.kb.profiles.values())
-        subjects = {row.subject for table in tables for row in table}
-        for name in filter(subjects.__contains__, impossible):
+        for name in filter(row_subjects(self.kb).__contains__, impossible):
             literals, standing = [self._variable[name]], self._prover.standing
             others = [statement for statement in standing if statement.sort is not Sort.CONFIRMS]
             if len(others) == len(standing):
@@ -138,7 +124,7 @@ class Logic:
 
     def _contradiction(self, headline: str, literals: Sequence[int], *claim: Related) -> None:
         if len(self.diagnostics) >= MAX_FAULTS:
-            raise TooMany
+            raise PastLimit(f"there are more than {MAX_FAULTS} contradictions")
         starts = [self._name[literal] for literal in literals if literal > 0]
         starts = starts or [self._name[-literal] for literal in literals]
         proof = in_reading_order(self._prover.proof(literals) or [], starts[::-1])

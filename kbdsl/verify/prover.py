@@ -7,22 +7,20 @@ patient found, who is changed as far as the clauses demand: if that works, there
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from random import Random
 
 from pycryptosat import Solver
 
-from kbdsl.verify.theory import TRUE, Clause, Statement, Theory
+from kbdsl.verify.theory import TRUE, Clause, PastLimit, Statement, Theory
 
 MAX_CONFLICTS = 200_000  # that the solver may meet on one question
+_ATTEMPTS = 12  # at changing a patient
 _MAX_TO_SHRINK = 1_000  # steps; each costs a question
-
-
-class TooHard(Exception):
-    """The solver gave up."""
 
 
 class Prover:
     def __init__(self, theory: Theory) -> None:
-        self._size = theory.size
+        self._size, self._random = theory.size, Random(0)
         self._solver = Solver(confl_limit=MAX_CONFLICTS)
         # A statement counts while its switch is assumed, so that a proof can name it.
         self._switch = {s: number for number, s in enumerate(theory.statements, theory.size)}
@@ -36,7 +34,7 @@ class Prover:
                 for literal in clause:
                     self._clauses_with[literal].append(clause)
         self._patient: set[int] = set()  # the literals that hold; empty until there is one
-        self._pinned: set[int] = set()  # those that must stay
+        self._pinned = {TRUE}  # those that must stay
         self._changed: list[int] = []  # those that differ from the solver's last patient
 
     def possible(self, literals: Sequence[int]) -> bool:
@@ -44,7 +42,7 @@ class Prover:
         if self._patient:
             if self._patient.issuperset(literals):
                 return True
-            for _ in range(2):  # with what earlier questions pinned, then afresh
+            for _ in range(_ATTEMPTS):  # with what earlier questions pinned, then afresh
                 if self._adapt(literals):
                     return True
                 self._undo()
@@ -84,7 +82,7 @@ class Prover:
         """The value of each variable, or nothing if there is no such patient."""
         satisfiable, model = self._solver.solve([*map(self._switch.get, statements), *literals])
         if satisfiable is None:
-            raise TooHard
+            raise PastLimit(f"the solver met its limit of {MAX_CONFLICTS:,} conflicts")
         return model or ()
 
     def _core(self, statements: Iterable[Statement]) -> list[Statement]:
@@ -93,29 +91,38 @@ class Prover:
 
     def _adapt(self, literals: Sequence[int]) -> bool:
         """Makes the literals true, and mends each clause that breaks, without ever going back."""
-        patient, changed = self._patient, self._changed
+        patient, pinned, changed = self._patient, self._pinned, self._changed
         done = len(changed)
-        if not all(map(self._pin, literals)):
-            return False
-        while done < len(changed):
-            for clause in self._clauses_with.get(-changed[done], ()):
-                if patient.isdisjoint(clause) and not any(map(self._pin, clause)):
+        for literal in literals:
+            if -literal in pinned:
+                return False
+            self._pin(literal)
+        choices: list[Clause] = []  # these wait until all that is forced is known
+        while done < len(changed) or choices:
+            guessing = done == len(changed)
+            clauses = [choices.pop()] if guessing else self._clauses_with.get(-changed[done], ())
+            done += not guessing
+            for clause in filter(patient.isdisjoint, clauses):
+                free = [literal for literal in clause if -literal not in pinned]
+                if not free:
                     return False
-            done += 1
+                if len(free) == 1:
+                    self._pin(free[0])
+                elif guessing:
+                    self._pin(self._random.choice(free))
+                else:
+                    choices.append(clause)
         return True
 
-    def _pin(self, literal: int) -> bool:
-        if -literal in self._pinned or literal == -TRUE:
-            return False
+    def _pin(self, literal: int) -> None:
         self._pinned.add(literal)
         if literal not in self._patient:
             self._patient.remove(-literal)
             self._patient.add(literal)
             self._changed.append(literal)
-        return True
 
     def _undo(self) -> None:
         self._patient.difference_update(self._changed)
         self._patient.update(-literal for literal in self._changed)
-        self._pinned.clear()
+        self._pinned = {TRUE}
         self._changed.clear()

@@ -13,7 +13,6 @@ from kbdsl.files import read_bytes
 from kbdsl.verify.catalogue import checks, no_such_check
 
 LEVELS = ("error", "warning", "note", "off")
-_OUR_TABLE = re.compile(rb"^[^#\n]*\btool\.kbdsl\b", re.MULTILINE)
 
 
 class Settings:
@@ -22,23 +21,17 @@ class Settings:
     def __init__(self, root: str) -> None:
         self.levels: dict[str, str] = {}
         self.errors: list[Diagnostic] = []
-        folder = Path(root).parent.resolve()
-        for name, path in _candidates(folder):
+        for path in _candidates(Path(root).parent.resolve()):
             self._file = str(path) if Path(root).is_absolute() else os.path.relpath(path)
             self._text = ""
             try:
-                content = read_bytes(path)
-                if name == "pyproject.toml" and not _OUR_TABLE.search(content):
-                    continue
-                self._text = content.decode("utf-8-sig")
-                table = tomllib.loads(self._text)
+                table = self._table(path)
             except (KbdslError, OSError, ValueError, RecursionError) as error:
                 self._complain(f"cannot read these settings: {error}")
-            else:
-                self._read(
-                    table if name == "kbdsl.toml" else table.get("tool", {}).get("kbdsl", {})
-                )
-            return
+                return
+            if table is not None:
+                self._read(table)
+                return
 
     def apply(self, diagnostics: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
         """An error stays an error, whatever the settings."""
@@ -49,6 +42,16 @@ class Settings:
                 yield diagnostic
             elif level != "off":
                 yield replace(diagnostic, severity=level)
+
+    def _table(self, path: Path) -> object:
+        content = read_bytes(path)
+        if path.name == "pyproject.toml" and b"kbdsl" not in content:
+            return None  # whatever is wrong with it is not our concern
+        self._text = content.decode("utf-8-sig")
+        table = tomllib.loads(self._text)
+        if path.name == "kbdsl.toml":
+            return table
+        return table["tool"].get("kbdsl") if isinstance(table.get("tool"), dict) else None
 
     def _read(self, table: object) -> None:
         severities = table.get("severity", {}) if isinstance(table, dict) else None
@@ -79,8 +82,8 @@ class Settings:
         self.errors.append(Diagnostic("bad-setting", message, place))
 
 
-def _candidates(start: Path) -> Iterator[tuple[str, Path]]:
+def _candidates(start: Path) -> Iterator[Path]:
     for folder in (start, *start.parents):
         for name in ("kbdsl.toml", "pyproject.toml"):
             if os.path.isfile(folder / name):  # noqa: PTH113  (Path raises where access is denied)
-                yield name, folder / name
+                yield folder / name

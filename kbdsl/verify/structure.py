@@ -1,7 +1,7 @@
 """What implies what, and what excludes what: the part of the logic that bounds probabilities."""
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from itertools import pairwise, permutations
 
@@ -56,10 +56,13 @@ class Structure:
 
     def path(self, start: str, end: str) -> list[Related]:
         """The shortest chain of statements by which one concept implies another."""
-        before: dict[str, str] = {}
-        for name in self.above(start):
+        before, pending = {start: start}, deque([start])
+        while end not in before:
+            name = pending.popleft()
             for other in self.implied(name):
-                before.setdefault(other, name)
+                if other not in before:
+                    before[other] = name
+                    pending.append(other)
         chain = [end]
         while chain[-1] != start:
             chain.append(before[chain[-1]])

@@ -13,6 +13,11 @@ from kbdsl.ir.vocabulary import AtLeast, Concept, Exclusion, Expression, Kind, N
 
 Clause = list[int]
 TRUE = 1  # the variable that always holds
+MAX_COUNTING = 50_000  # the count times the operands of one `at least`
+
+
+class PastLimit(Exception):
+    """The proof cannot be finished."""
 
 
 class Sort(Enum):
@@ -172,6 +177,10 @@ class Theory:
             return self._any(literals)
         if 2 * needed > len(literals) + 1:  # it is cheaper to count those that fail
             return -self._at_least(len(literals) - needed + 1, [-each for each in literals])
+        if needed * len(literals) > MAX_COUNTING:
+            raise PastLimit(
+                f"a rule's count times its operands is past the limit of {MAX_COUNTING:,}"
+            )
         reached = [TRUE, *[-TRUE] * needed]  # by count, among the literals so far
         for literal in literals:
             reached[1:] = [

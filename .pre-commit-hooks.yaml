@@ -1,0 +1,16 @@
+- id: kbdsl-check
+  name: kbdsl check
+  description: Find mistakes in knowledge bases, and prove them consistent.
+  language: python
+  entry: kbdsl check
+  # An included file means nothing alone, so the hook takes folders instead of the changed files.
+  args: [.]
+  pass_filenames: false
+  files: (\.kb|(^|/)(kbdsl|pyproject)\.toml)$
+
+- id: kbdsl-fmt
+  name: kbdsl fmt
+  description: Check that .kb files have the canonical layout.
+  language: python
+  entry: kbdsl fmt --check
+  files: \.kb$

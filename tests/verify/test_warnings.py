@@ -1,0 +1,123 @@
+import pytest
+
+from tests.verify.helpers import codes, reviewed
+
+FLU = "disease flu { prior 5%; frame { fever sens 90% fpr 10% } }\n"
+
+
+def test_the_suggested_fpr_ends_the_warning():
+    text = """
+        finding f
+        disease a { prior 10%; frame { f sens 80% fpr 10% } }
+        disease b { prior 5%; frame { f sens 70% fpr 14% } }
+        disease c { prior 10%; frame { f sens 90% fpr 60% } }"""
+    (warning,) = reviewed(text)
+    assert (warning.code, warning.place.line) == ("base-rates-disagree", 5)
+    assert "`fpr 8.89%` would fit 17%" in warning.message  # (0.17 - 0.1 × 0.9) / 0.9
+    assert reviewed(text.replace("60%", "8.89%")) == []
+
+
+def test_a_set_whose_rows_leave_a_negative_share():
+    text = """
+        finding f
+        at most one of a, b
+        disease a { prior 30%; frame { f sens 80% fpr 20% } }
+        disease b { prior 30%; frame { f sens 90% fpr 20% } }"""
+    (warning,) = reviewed(text)
+    assert warning.code == "negative-leak"
+    assert "51%" in warning.message
+
+
+def test_one_odd_row_in_many_cycles_is_one_warning():
+    text = "".join(f"finding f{n}\n" for n in range(4))
+    for d in range(4):
+        rows = (f"f{n} occurs 0.{d + 5} confirms 0.{d + 5}" for n in range(4))
+        text += f"disease d{d} {{ profile {{ {'; '.join(rows)} }} }}\n"
+    assert reviewed(text) == []
+    (warning,) = reviewed(text.replace("f0 occurs 0.5 confirms 0.5", "f0 occurs 0.5 confirms 0.1"))
+    assert warning.code == "ratios-disagree"
+    assert any("`confirms 10%`" in step.message for step in warning.related)
+
+
+def test_confirms_is_compared_with_the_frame():
+    text = "finding fever\n" + FLU + "disease flu { profile { fever occurs 0.9 confirms 0.9 } }"
+    assert codes(reviewed(text)) == ["forms-disagree"]
+    assert reviewed(text.replace("confirms 0.9", "confirms 0.32")) == []
+
+
+def test_twins_at_a_stage():
+    text = """
+        stage first; stage second; stage third
+        finding a; finding b { stage third }
+        disease x { profile { a occurs 0.5 confirms 0.3; b occurs 0.2 } }
+        disease y { profile { a occurs 0.5 confirms 0.3; b occurs 0.9 } }"""
+    (warning,) = reviewed(text)
+    assert "up to the stage `second`" in warning.message
+
+
+def test_what_passes_evidence_on_is_used():
+    text = """
+        finding sign; finding fever { is a sign }; finding spikes { is a fever }
+        finding cold; at most one of cold, fever
+        finding rash { is a sign }
+        """
+    assert [d.message for d in reviewed(text + FLU)] == ["nothing uses `rash`"]
+
+
+def test_a_gap_under_one_condition():
+    text = """
+        finding sex { one of f, m }
+        finding hb {
+          term low to 12 when sex.f; term low to 13 when sex.m
+          term normal from 12 when sex.f; term normal from 14 when sex.m
+        }
+        disease anaemia { profile { hb.low occurs often confirms often } }"""
+    assert [d.message for d in reviewed(text)] == [
+        "no term of `hb` holds from 13 to 14 when `sex.m`"
+    ]
+
+
+def test_a_cluster_beside_an_input_of_its_rule():
+    text = """
+        finding a; finding b; rule r = a or b
+        cluster c { frame { r sens 0.9 fpr 0.1 } }
+        disease d { prior 0.2; frame { c sens 0.8 fpr 0.1; a sens 0.5 fpr 0.1 } }"""
+    assert codes(reviewed(text)) == ["counted-twice"]
+
+
+def test_signs_keep_labels_apart():
+    text = """
+        finding a "ER+"; finding b "ER-"
+        disease d { profile { a occurs often confirms often; b occurs seldom } }"""
+    assert reviewed(text) == []
+    assert codes(reviewed(text.replace("ER-", "er +"))) == ["ambiguous-name"]
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("finding fever\ndisease flu { prior 5%; frame { fevre sens 0.9 } }", "unknown-name"),
+        ("finding fever\ndisease flu { prior 5%; frame { fever fpr 0.1 } }", "missing-number"),
+        ("finding fever\ndisease flu { prior 5%; frame { fever sens } }", "syntax"),
+        (
+            "finding fever; finding a\nrule r = a and zzz\n"
+            + FLU.replace("fever", "r")
+            + "disease b { profile { fever confirms 0.5 } }",
+            "unknown-name",
+        ),
+        ('include "rows.kb"\nfinding fever\ndisease flu', "bad-include"),
+        ("finding fever\nfinding a\n" + FLU + FLU.replace("fever", "a"), "duplicate-name"),
+        ("finding fever { is a b }\nfinding b { is a fever }\n" + FLU, "cycle"),
+    ],
+)
+def test_a_mistake_in_the_text_has_no_consequences(text, code):
+    assert codes(reviewed(text)) == [code]
+
+
+def test_independent_mistakes_are_still_reported():
+    text = """
+        finding idle
+        finding f { colour red }
+        finding a; finding b { is a a }
+        disease d { profile { a occurs 0.2 confirms 0.3; b occurs 0.9; f occurs 0.5 } }"""
+    assert codes(reviewed(text)) == ["unused-finding", "syntax", "occurs-conflict"]
