@@ -140,7 +140,7 @@ class Builder(Transformer[Token, Any]):
     def base_rate(self, keyword: Token, of: Token | None, rate: Token) -> tree.Amount:
         return tree.Amount(_keyword(keyword), _number(rate), _name(of) if of else None)
 
-    def risk_factor(self, keyword: Token) -> tree.Property:
+    def flag(self, keyword: Token) -> tree.Property:
         return tree.Property(_keyword(keyword))
 
     def one_of(self, keyword: Token, values: tuple[tree.Value, ...]) -> tree.OneOf:

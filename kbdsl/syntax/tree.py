@@ -42,7 +42,7 @@ Expression = Atom[str] | Operation
 
 
 class Property(Node, frozen=True):
-    """A statement in a body. On its own: `risk factor`."""
+    """A statement in a body. On its own: `risk factor`, `ignored` or `others unknown`."""
 
     keyword: Word
 

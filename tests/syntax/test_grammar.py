@@ -10,7 +10,7 @@ from tests.syntax.trees import atoms, meaning
 KEYWORDS = """include stage finding cluster disease rule test also code source cost prior unit times
 term from to smooth when frame profile sens fpr spec occurs confirms or and of with first above
 below confirmed excluded hypothesis is a at least most one exactly base rate risk factor in top
-normal never often very almost medium always order note android"""
+normal never often very almost medium always order note android ignored others unknown"""
 
 EVERYTHING = """
 include "a/*.kb"
@@ -19,6 +19,7 @@ exactly one of a, b.c
 at most one of a, b
 finding f "F" {
   also "x", "y"; code "c"; source "s"; stage s; is a p, q; cost 1.5; risk factor
+  ignored; others unknown
   base rate 1%; base rate v 2%; one of v "V", 2; unit "u" times 18
   term t "T" from -1..2 to 3 smooth when not a
 }
@@ -58,6 +59,8 @@ def test_every_construct():
         ("Words", "is a", ("p", "q")),
         ("Amount", "cost", 1.5, None),
         ("Property", "risk factor"),
+        ("Property", "ignored"),
+        ("Property", "others unknown"),
         ("Amount", "base rate", 0.01, None),
         ("Amount", "base rate", 0.02, "v"),
         ("OneOf", "one of", (("Value", "v", "V"), ("Value", "2", None))),
