@@ -1,0 +1,1 @@
+"""The steps of drawing a simulated patient: diseases, findings, rules and measured numbers."""
