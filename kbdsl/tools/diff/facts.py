@@ -1,0 +1,176 @@
+"""A knowledge base as plain facts, in a form that owes nothing to its text."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from kbdsl.backends.bn.network import compile_bn
+from kbdsl.ir.derive import derive
+from kbdsl.ir.knowledge import Degree, KnowledgeBase, Test
+from kbdsl.ir.vocabulary import BACKENDS, AtLeast, Concept, Expression, Kind, Not, Range
+from kbdsl.tools.testing.judge import worded
+
+# A text, or probabilities by their keywords. An empty text is a fact that merely holds.
+Fact = str | dict[str, float]
+Facts = dict[tuple[str, str], dict[str, Fact]]  # by kind and name, then by aspect
+
+WHOLE = "knowledge base", ""
+_OWN_KEYWORD = {Kind.RULE, Kind.CLUSTER, Kind.DISEASE}
+
+
+def stated(kb: KnowledgeBase) -> Facts:
+    """What the author wrote."""
+    vocabulary = kb.vocabulary
+    facts: Facts = {WHOLE: {}}
+    if len(vocabulary.stages) > 1:
+        facts[WHOLE]["order of stages"] = ", ".join(stage.name for stage in vocabulary.stages)
+    for stage in vocabulary.stages:
+        facts["stage", stage.name] = {"label": f'"{stage.label}"'} if stage.label else {}
+    for concept in vocabulary.concepts:
+        if concept.name == concept.finding:
+            facts[_key(concept)] = _properties(kb, concept) | _rows(kb, concept.name)
+    for exclusion in vocabulary.exclusions:
+        choice = vocabulary[vocabulary[exclusion.members[0]].finding]
+        if choice.kind is not Kind.CHOICE or set(choice.parts) != set(exclusion.members):
+            keyword = "exactly one of" if exclusion.exhaustive else "at most one of"
+            facts[keyword, ", ".join(exclusion.members)] = {}
+    titles = Counter(test.title for test in kb.tests)
+    for test in kb.tests:
+        steps = _steps(test)
+        if titles[test.title] > 1 or test.title == f"line {test.place.line}":
+            facts["test", f"{{ {'; '.join(sorted(_lines(steps)))} }}"] = {}  # it has no own name
+        else:
+            facts["test", f'"{test.title}"'] = steps
+    return facts
+
+
+def derived(kb: KnowledgeBase) -> Facts:
+    """The numbers that back ends use though nobody wrote them, and the back ends that can run."""
+    forms, vocabulary = derive(kb), kb.vocabulary
+    facts: Facts = defaultdict(dict)
+    facts[WHOLE]["back ends"] = ", ".join(b for b in BACKENDS if b not in forms.obstacles) or "none"
+    for owner, frame in forms.frames.items():
+        facts[_key(vocabulary[owner])] |= {
+            f"frame {row.subject}": {"fpr": row.fpr} for row in frame.rows if row.derived
+        }
+    for owner, profile in forms.profiles.items():
+        facts[_key(vocabulary[owner])] |= {
+            f"profile {row.subject}": {"confirms": row.confirms}
+            for row in profile.rows
+            if profile.derived and row.confirms is not None
+        }
+    if "bn" not in forms.obstacles:
+        for node in compile_bn(vocabulary, forms).nodes:
+            facts[_key(vocabulary[node.node])]["in BN"] = {"leak": node.leak}
+    return facts
+
+
+def _key(concept: Concept) -> tuple[str, str]:
+    return concept.kind.value if concept.kind in _OWN_KEYWORD else "finding", concept.name
+
+
+def _properties(kb: KnowledgeBase, concept: Concept) -> dict[str, Fact]:
+    stages, name = kb.vocabulary.stages, concept.name
+    is_staged = stages and (concept.stage or concept.kind not in _OWN_KEYWORD)
+    first, *others = concept.units or [None]
+    texts = {
+        "label": concept.label and f'"{concept.label}"',
+        "is a": ", ".join(sorted(concept.parents)),
+        "also": _strings(concept.synonyms),
+        "code": _strings(concept.codes),
+        "source": _strings(concept.sources),
+        "stage": stages[concept.stage].name if is_staged else "",
+        "cost": "" if concept.cost is None else f"{concept.cost:.15g}",
+        "unit": f'"{first.name}"' if first else "",
+        "=": _expression(concept.expression) if concept.expression else "",
+    }
+    texts |= {f'unit "{unit.name}"': f"times {unit.times:.15g}" for unit in others if unit}
+    facts: dict[str, Fact] = {aspect: text for aspect, text in texts.items() if text}
+    if concept.risk_factor:
+        facts["risk factor"] = ""
+    for aspect, rates in (("prior", kb.priors), ("base rate", kb.base_rates)):
+        if name in rates:
+            facts[aspect] = {"": rates[name].degree.value}
+    for part in map(kb.vocabulary.__getitem__, sorted(concept.parts)):
+        own = part.name.partition(".")[2]
+        ranges = "; ".join(sorted(map(_range, part.ranges)))
+        label = part.label and f'"{part.label}"'
+        facts[f"{part.kind} {own}"] = f"{label} {ranges}".strip()
+        if part.name in kb.base_rates:
+            facts[f"base rate {own}"] = {"": kb.base_rates[part.name].degree.value}
+    return facts
+
+
+def _rows(kb: KnowledgeBase, owner: str) -> dict[str, Fact]:
+    facts: dict[str, Fact] = {}
+
+    def add(aspect: str, sources: tuple[str, ...], **degrees: Degree | None) -> None:
+        facts[aspect] = {keyword: degree.value for keyword, degree in degrees.items() if degree}
+        if sources:
+            facts[f"{aspect} source"] = _strings(sources)
+
+    for row in kb.frames.get(owner, ()):
+        add(f"frame {row.subject}", row.sources, sens=row.sens, fpr=row.fpr)
+    for each in kb.profiles.get(owner, ()):
+        add(f"profile {each.subject}", each.sources, occurs=each.occurs, confirms=each.confirms)
+    return facts
+
+
+def _steps(test: Test) -> dict[str, Fact]:
+    facts: dict[str, Fact] = {"stage": test.stage} if test.stage else {}
+    for said in test.observations:
+        if isinstance(said.reading, bool):
+            facts[f"{'present' if said.reading else 'absent'} {said.subject}"] = ""
+        else:
+            facts[f"{said.subject} ="] = said.reading.strip()
+    for each in test.expectations:
+        backends = f" with {', '.join(sorted(set(each.backends)))}" if each.backends else ""
+        facts[f"expect {worded(each)}{backends}"] = ""
+    return facts
+
+
+def _lines(facts: dict[str, Fact]) -> Iterable[str]:
+    return (f"{aspect} {fact}".strip() for aspect, fact in facts.items())
+
+
+def _strings(texts: Iterable[str]) -> str:
+    return ", ".join(f'"{text}"' for text in sorted(set(texts)))
+
+
+def _range(variant: Range) -> str:
+    ramps = (("from", variant.rise), ("to", variant.fall))
+    words = [
+        f"{keyword} {'..'.join(f'{end:.15g}' for end in dict.fromkeys(ramp))}"
+        for keyword, ramp in ramps
+        if ramp
+    ]
+    words += ["smooth"] * variant.smooth
+    if variant.condition:
+        words.append(f"when {_expression(variant.condition)}")
+    return " ".join(words)
+
+
+def _expression(expression: Expression, nested: bool = False) -> str:
+    """With its operands in alphabetical order, and no needless parentheses."""
+    match expression:
+        case Not(AtLeast(count, operands)) if 1 < count < len(operands):
+            return f"at most {count - 1} of ({', '.join(sorted(map(_expression, operands)))})"
+        case Not(operand):
+            return f"not {_expression(operand, nested=True)}"
+        case AtLeast(count, operands):
+            if not (word := _connective(expression)):
+                return f"at least {count} of ({', '.join(sorted(map(_expression, operands)))})"
+            parts = (_expression(each, nested=True) for each in _operands(expression, word))
+            text = f" {word} ".join(sorted(parts))
+            return f"({text})" if nested else text
+        case _:
+            return expression
+
+
+def _connective(expression: AtLeast) -> str:
+    return "and" if expression.count == len(expression.operands) else "or" * (expression.count == 1)
+
+
+def _operands(expression: Expression, word: str) -> list[Expression]:
+    if isinstance(expression, AtLeast) and _connective(expression) == word:
+        return [inner for operand in expression.operands for inner in _operands(operand, word)]
+    return [expression]

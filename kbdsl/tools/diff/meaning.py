@@ -1,0 +1,94 @@
+"""Compares the facts of two versions."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+
+from kbdsl.files import collector_paused
+from kbdsl.ir.knowledge import KnowledgeBase
+from kbdsl.tools.diff.changes import Change, Detail
+from kbdsl.tools.diff.facts import WHOLE, Fact, derived, stated
+
+_ORDER = (WHOLE[0], "disease", "cluster", "rule", "finding")  # then all else, by keyword
+_CLOSE = 1e-12  # `spec 95%` and `fpr 5%` differ by rounding alone
+
+
+@collector_paused()
+def changes(old: KnowledgeBase, new: KnowledgeBase) -> tuple[Change, ...]:
+    before, after = stated(old), stated(new)
+    found = []
+    for key in _in_order(before.keys() | after.keys()):
+        was, now = before.get(key, {}), after.get(key, {})
+        details = tuple(_details(was, now, now | was))
+        if key not in before or key not in after:
+            found.append(Change(*key, "added" if key in after else "removed", details))
+        elif details:
+            found.append(Change(*key, "changed", details))
+    return tuple(found)
+
+
+@collector_paused()
+def derived_changes(old: KnowledgeBase, new: KnowledgeBase) -> tuple[Change, ...]:
+    """Only of rows that both versions have: those of a new row are no news."""
+    before, after = derived(old), derived(new)
+    found = []
+    for key in _in_order(before.keys() & after.keys()):
+        was, now = before[key], after[key]
+        if was != now:
+            kept = _subjects(old, key[1]) & _subjects(new, key[1])
+            aspects = [a for a in now | was if (a in was and a in now) or a.split()[1] in kept]
+            if details := tuple(_details(was, now, aspects)):
+                found.append(Change(*key, "changed", details))
+    return tuple(found)
+
+
+def _subjects(kb: KnowledgeBase, owner: str) -> set[str]:
+    return {row.subject for tables in (kb.frames, kb.profiles) for row in tables.get(owner, ())}
+
+
+def _in_order(keys: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    return sorted(keys, key=lambda k: (_ORDER.index(k[0]) if k[0] in _ORDER else len(_ORDER), k))
+
+
+def _details(
+    was: Mapping[str, Fact], now: Mapping[str, Fact], aspects: Iterable[str]
+) -> Iterator[Detail]:
+    for aspect in aspects:
+        old, new = was.get(aspect), now.get(aspect)
+        if old == new:
+            continue
+        if isinstance(old, dict) and isinstance(new, dict):
+            for keyword in old | new:
+                a, b = old.get(keyword), new.get(keyword)
+                if a is None or b is None or not _same(a, b):
+                    yield Detail(f"{aspect} {keyword}".strip(), *_told_apart(a, b))
+        else:
+            yield Detail(aspect, _shown(old), _shown(new))
+
+
+def _same(a: float, b: float) -> bool:
+    """Near 0 and 1 the distance from these counts, for they mean never and always."""
+    return (
+        math.isclose(a, b, rel_tol=1e-9)
+        and math.isclose(1 - a, 1 - b, rel_tol=1e-3)
+        and (abs(a - b) <= _CLOSE)
+    )
+
+
+def _percent(value: float, digits: int = 3) -> str:
+    """A number just short of 100% gets the digits that show it."""
+    while 100 * value < 100 == float(f"{100 * value:.{digits}g}"):
+        digits += 1
+    return f"{100 * value:.{digits}g}%"
+
+
+def _told_apart(old: float | None, new: float | None) -> tuple[str | None, str | None]:
+    if old is None or new is None:
+        return None if old is None else _percent(old), None if new is None else _percent(new)
+    digits = next((n for n in range(3, 17) if _percent(old, n) != _percent(new, n)), 17)
+    return _percent(old, digits), _percent(new, digits)
+
+
+def _shown(fact: Fact | None) -> str | None:
+    if isinstance(fact, dict):
+        return " ".join(f"{keyword} {_percent(value)}".strip() for keyword, value in fact.items())
+    return fact

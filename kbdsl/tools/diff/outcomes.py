@@ -1,0 +1,114 @@
+"""Runs cases through both versions, and finds those whose diagnosis changes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from kbdsl import api
+from kbdsl.arrays import Bytes, Ints, ints
+from kbdsl.backends.model import Model
+from kbdsl.backends.registry import feedable
+from kbdsl.backends.results import Batch
+from kbdsl.backends.scores import Settings, Status
+from kbdsl.cases.readings import cell_text
+from kbdsl.cases.sources import as_cases
+from kbdsl.cases.table import Table
+from kbdsl.diagnostics import KbdslError, listing
+from kbdsl.ir.knowledge import KnowledgeBase
+from kbdsl.tools.diff.changes import Impact, Shift
+
+_SHOWN = 4  # diseases of a case
+
+
+def compare_cases(
+    old: KnowledgeBase, new: KnowledgeBase, cases: Any, backends: Sequence[str], settings: Settings
+) -> Impact:
+    """Each version skips the names that only the other knows, as it could not have used them."""
+    names = backends or [name for name in feedable(old) if name in feedable(new)]
+    if not names:
+        raise KbdslError("there is no back end that both versions can feed")
+    before, after = api.models(old, names), api.models(new, names)
+    lenient = replace(settings, ignore_unknown=True)
+    total = changed = 0
+    shifts, errors, ignored = list[Shift](), list[str](), dict[str, None]()
+    for table in as_cases(cases).tables(min(model.chunk_size for model in (*before, *after))):
+        was, now = _run(before, table, lenient), _run(after, table, lenient)
+        unknown = [name for name in now[0].evidence.ignored if name in was[0].evidence.ignored]
+        if unknown and not settings.ignore_unknown:
+            after[0].observer.interpreter.names.find(unknown[0])  # raises, with the nearest name
+        ignored |= dict.fromkeys(unknown)
+        found = [each for pair in zip(was, now) for each in _shifts(*pair)]
+        shifts += [shift for _, shift in sorted(found, key=lambda each: each[0])]
+        errors += dict.fromkeys(
+            error for a, b in zip(was, now) for row, error in b.errors.items() if row in a.errors
+        )
+        total, changed = total + len(table), changed + len({row for row, _ in found})
+    counts = Counter(shift.backend for shift in shifts)
+    by_backend: dict[str, int] = {model.backend: counts[model.backend] for model in after}
+    return Impact(total, changed, by_backend, tuple(shifts), tuple(errors), tuple(ignored))
+
+
+def _run(models: Sequence[Model], table: Table, settings: Settings) -> list[Batch]:
+    evidence = models[0].observe(table, settings)
+    return [model.run(table, settings, evidence) for model in models]
+
+
+def _shifts(was: Batch, now: Batch) -> list[tuple[int, Shift]]:
+    """The cases with another disease first, or other diseases reported, each with its row."""
+    names = sorted({*was.model.diseases, *now.model.diseases})
+    old, new = _Outcomes(was, names), _Outcomes(now, names)
+    differs = (old.first != new.first) | (old.verdict != new.verdict).any(axis=1)
+    for row in was.errors.keys() | now.errors.keys():
+        differs[row] = (row in was.errors) != (row in now.errors)
+    found = []
+    for row in np.flatnonzero(differs).tolist():
+        moved = np.flatnonzero(old.verdict[row] != new.verdict[row]).tolist()
+        named = dict.fromkeys([old.first[row], new.first[row], *moved])
+        diseases = [names[number] for number in named if number >= 0]
+        texts = old.worded(row, diseases), new.worded(row, diseases)
+        case, diagnosis = cell_text(now.table.ids[row]), now.table.diagnosis(row)
+        found.append((row, Shift(case, now.model.backend, *texts, diagnosis)))
+    return found
+
+
+class _Outcomes:
+    """One version's diagnoses, over the diseases of both."""
+
+    def __init__(self, batch: Batch, names: Sequence[str]) -> None:
+        self.batch, model, scores = batch, batch.model, batch.scores
+        position = {name: number for number, name in enumerate(names)}
+        columns = ints(position[name] for name in model.diseases)
+        self.merit = scores.ranking()
+        # Whether a disease is reported; for CADIAG, its status, with `not_generated` as 0.
+        self.verdict: Bytes = np.zeros((len(batch), len(names)), np.int8)
+        self.verdict[:, columns] = (
+            scores.reported if scores.status is None else scores.status - Status.NOT_GENERATED
+        )
+        ranked = np.flatnonzero([not model.vocabulary.is_category(name) for name in model.diseases])
+        ranked = ranked if len(ranked) else np.arange(len(columns))
+        best = ranked[self.merit[:, ranked].argmax(axis=1)]
+        self.first: Ints = columns[best]
+        if not model.gives_probabilities:
+            self.first[~scores.reported[np.arange(len(batch)), best]] = -1
+
+    def worded(self, row: int, diseases: Sequence[str]) -> str:
+        """How some diseases stand in one case, best first."""
+        batch, position, scores = self.batch, self.batch.model.position, self.batch.scores
+        if row in batch.errors:
+            return f"refused: {batch.errors[row]}"
+        numbers = [position[name] for name in diseases[:_SHOWN] if name in position]
+        texts = []
+        for number in sorted(numbers, key=lambda number: (-self.merit[row, number], number)):
+            degree = float(scores.degree[row, number])
+            if scores.status is not None and scores.support is not None:
+                status, support = Status(scores.status[row, number]), scores.support[row, number]
+                standing = f"{status} ({support:.0f})" if scores.reported[row, number] else status
+            else:
+                standing = f"{100 * degree:.3g}%" if degree == degree else "contradiction"
+                if scores.selected is not None and scores.reported[row, number]:
+                    standing += " selected"
+            texts.append(f"{batch.model.diseases[number]} {standing}")
+        return listing([*texts, *diseases[_SHOWN:]], most=len(texts)) or "nothing"
