@@ -1,0 +1,58 @@
+"""A knowledge base from the Human Phenotype Ontology (HPO) and its disease annotations."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+from kbdsl.acquire.hpo.annotations import read_annotations
+from kbdsl.acquire.hpo.estimates import estimate
+from kbdsl.acquire.hpo.ontology import read_ontology
+from kbdsl.acquire.hpo.selection import select
+from kbdsl.acquire.hpo.writer import knowledge_base
+from kbdsl.files import PathLike, collector_paused, write_text
+
+__all__ = ["Imported", "import_hpo"]
+
+
+class Imported(Struct, frozen=True):
+    text: str  # of a `.kb` file
+    version: str  # of the ontology
+    diseases: int
+    findings: int
+    rows: int
+    warnings: tuple[str, ...]
+
+    def save(self, path: PathLike) -> None:
+        write_text(path, self.text)
+
+    def __repr__(self) -> str:
+        return f"<HPO {self.version}: {self.diseases} diseases, {self.findings} findings>"
+
+
+@collector_paused()
+def import_hpo(
+    ontology: PathLike,
+    annotations: PathLike,
+    *,
+    database: str = "omim",
+    diseases: Iterable[str] | None = None,
+    having: Iterable[str] | None = None,
+) -> Imported:
+    """Turns `hp.obo` and `phenotype.hpoa` into the text of a knowledge base.
+
+    `database` is "omim", "orphanet" or "decipher". For a subset, give the codes of `diseases`,
+    or terms: `having` keeps the diseases with a feature that is one of them, or a kind of one.
+    """
+    terms = read_ontology(Path(ontology))
+    annotated = read_annotations(Path(annotations), terms, database)
+    chosen = select(terms, annotated, diseases, having)
+    estimates = estimate(terms, annotated.diseases, chosen)
+    return Imported(
+        knowledge_base(terms, annotated, estimates),
+        terms.version,
+        len(chosen),
+        len(terms.terms),
+        sum(map(len, estimates.frames.values())),
+        annotated.warnings,
+    )

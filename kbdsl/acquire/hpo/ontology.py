@@ -1,0 +1,108 @@
+"""The terms of `hp.obo`, and the term that each id, current or not, stands for."""
+
+import io
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from kbdsl import graphs
+from kbdsl.diagnostics import KbdslError, listing
+from kbdsl.files import read_bytes
+
+# A broad, narrow or related synonym would let a case say more, or less, than was meant.
+_EXACT_SYNONYM = re.compile(r'"((?:\\.|[^"\\])*)"\s+EXACT\b(?!\s+obsolete_synonym)')
+_TERMINOLOGIES = ("UMLS:", "SNOMEDCT_US:", "MEDDRA:", "MSH:")
+
+
+class Term(Struct, frozen=True):
+    label: str
+    parents: list[str]
+    synonyms: list[str]
+    former_ids: list[str]
+    cross_references: list[str]
+
+
+class Ontology:
+    """An obsolete term that nothing replaces stays a term, because cases may still use it."""
+
+    def __init__(self, version: str, terms: dict[str, Term]) -> None:
+        self.version, self.terms = version, terms
+        self.parents = {code: term.parents for code, term in terms.items()}
+        self.current = {old: code for code, t in terms.items() for old in (code, *t.former_ids)}
+        self._lineages: dict[str, list[str]] = {}
+
+    def lineage(self, code: str) -> list[str]:
+        """The term and all its ancestors."""
+        if code not in self._lineages:
+            self._lineages[code] = graphs.reachable([code], self.parents.__getitem__)
+        return self._lineages[code]
+
+
+def open_text(path: Path) -> io.StringIO:
+    try:
+        return io.StringIO(read_bytes(path).decode("utf-8-sig"), newline=None)
+    except UnicodeDecodeError:
+        raise KbdslError(f"{path} is not UTF-8 text, as HPO's files are") from None
+
+
+def read_ontology(path: Path) -> Ontology:
+    version, stanzas = _stanzas(path)
+    heirs = _heirs(stanzas)
+    former_ids = graphs.reverse({old: [heir] for old, heir in heirs.items()})
+    terms = {}
+    for code, stanza in sorted(stanzas.items()):
+        if code not in heirs:
+            parents = dict.fromkeys(heirs.get(parent, parent) for parent in stanza.get("is_a", ()))
+            synonyms = map(_EXACT_SYNONYM.match, stanza.get("synonym", ()))
+            references = [x for x in stanza.get("xref", ()) if x.startswith(_TERMINOLOGIES)]
+            terms[code] = Term(
+                _unescaped(stanza.get("name") or code),
+                [parent for parent in parents if parent in stanzas],
+                [_unescaped(match[1]) for match in synonyms if match],
+                sorted(former_ids.get(code, ())),
+                [reference.split()[0] for reference in references],
+            )
+    ontology = Ontology(version, terms)
+    for cycle, _ in graphs.tangles(ontology.parents):
+        raise KbdslError(f"{path}: `is_a` goes round in a circle, through {listing(cycle)}")
+    return ontology
+
+
+def _stanzas(path: Path) -> tuple[str, dict[str, Any]]:
+    import obonet
+
+    stream = open_text(path)  # given a name, obonet would fetch any that looks like an address
+    if not re.search(r"(?m)^\[Term\]", stream.getvalue()):
+        raise KbdslError(f"{path} has no `[Term]`; the first file must be the ontology, hp.obo")
+    try:
+        graph = obonet.read_obo(stream, ignore_obsolete=False)
+    except KeyError:
+        raise KbdslError(f"{path} has a `[Term]` without an `id`") from None
+    except (ValueError, TypeError) as error:
+        raise KbdslError(f"{path} is not an OBO file: {str(error)[:200].strip()}") from None
+    version = graph.graph.get("data-version", "unknown").rpartition("/")[2]
+    return version, {code: stanza for code, stanza in graph.nodes(data=True) if code}
+
+
+def _heirs(stanzas: Mapping[str, Any]) -> dict[str, str]:
+    """For each alternative or obsolete id, the current term that took its place."""
+    obsolete = {code for code, stanza in stanzas.items() if stanza.get("is_obsolete") == "true"}
+    current = stanzas.keys() - obsolete
+    successors = {code: [*stanzas[code].get("replaced_by", ())] for code in obsolete}
+    for code, stanza in sorted(stanzas.items()):
+        for old in stanza.get("alt_id", ()):
+            if old not in current:
+                successors.setdefault(old, []).append(code)
+    heirs = {}
+    for old in successors:
+        later = graphs.reachable([old], lambda code: successors.get(code, ()))
+        if heir := next((code for code in later if code in current), None):
+            heirs[old] = heir
+    return heirs
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\(.)", lambda match: " " if match[1] in "ntW" else match[1], text)

@@ -1,0 +1,101 @@
+"""The text of the imported knowledge base."""
+
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
+
+from kbdsl import graphs
+from kbdsl.acquire.hpo.annotations import Annotations, Disease
+from kbdsl.acquire.hpo.estimates import Estimates
+from kbdsl.acquire.hpo.naming import Namer, Wording
+from kbdsl.acquire.hpo.ontology import Ontology
+from kbdsl.acquire.text import comment, quote
+from kbdsl.syntax.formatter import format_text
+from kbdsl.syntax.layout import WIDTH
+
+_HEADING = """\
+{prefix} diseases, imported by `kbdsl import hpo`. Not for clinical use.
+
+This file uses the Human Phenotype Ontology (version {ontology}) and its disease annotations
+(version {annotations}), by the Human Phenotype Ontology Consortium and the Monarch Initiative:
+https://hpo.jax.org. It is derived from the ontology, and is no release of it. Read the licence
+before you pass it on: https://hpo.jax.org/app/license
+
+Each `sens` is kbdsl's estimate of the chance that a case records the term, tempered so that many
+findings can be multiplied. It is far below the annotated frequency, which follows the row as a
+comment. A row without a comment is an ancestor of those, or was annotated without a frequency."""
+
+
+def knowledge_base(ontology: Ontology, annotations: Annotations, estimates: Estimates) -> str:
+    words = _wordings(ontology, annotations.diseases)
+    frames = estimates.frames
+    lines = [*_heading(ontology, annotations), *_findings(ontology, estimates.base_rates, words)]
+    prior = f"prior 1/{max(len(frames), 2)}"
+    for code in sorted(frames, key=lambda code: words[code].name):
+        rows = _rows(annotations.diseases[code], frames[code], words)
+        body = [*_spellings(code, words[code]), prior, "frame {", *rows, "}"]
+        lines += ["", f"disease {_title(words[code])} {{", *body, "}"]
+    if len(frames) > 1:
+        lines += ["", *_listed("exactly one of", sorted(words[code].name for code in frames))]
+    return format_text("\n".join(lines))
+
+
+def _wordings(ontology: Ontology, diseases: Mapping[str, Disease]) -> dict[str, Wording]:
+    findings = {
+        code: Wording(term.label, term.synonyms, term.former_ids + term.cross_references)
+        for code, term in ontology.terms.items()
+    }
+    labels = {code: [text for text, _ in d.labels.most_common()] for code, d in diseases.items()}
+    namer = Namer([*findings, *diseases])
+    return namer.name(findings) | namer.name(
+        {code: Wording(label, others, []) for code, (label, *others) in labels.items()}
+    )
+
+
+def _heading(ontology: Ontology, annotations: Annotations) -> Iterator[str]:
+    text = _HEADING.format(
+        prefix=annotations.prefix, ontology=ontology.version, annotations=annotations.version
+    )
+    for paragraph in text.split("\n\n"):
+        yield from map(comment, textwrap.wrap(paragraph, WIDTH - 2, break_on_hyphens=False))
+        yield ""
+
+
+def _findings(
+    ontology: Ontology, rates: Mapping[str, float], words: Mapping[str, Wording]
+) -> Iterator[str]:
+    """Every term, because a case may use any."""
+    kinds = graphs.reverse(ontology.parents)
+    used = {
+        *graphs.reachable(rates, ontology.parents.__getitem__),
+        *graphs.reachable(rates, lambda code: kinds.get(code, ())),
+    }
+    for code, term in ontology.terms.items():
+        remark = "" if code in used else comment("accept unused-finding: cases may state it")
+        yield f"finding {_title(words[code])} {{ {remark}"
+        yield from _listed("is a", (words[parent].name for parent in term.parents))
+        yield from _spellings(code, words[code])
+        if code in rates:
+            yield f"base rate {rates[code]:.6g}"
+        yield "}"
+
+
+def _rows(
+    disease: Disease, frame: Mapping[str, float], words: Mapping[str, Wording]
+) -> Iterator[str]:
+    """The annotated terms, then their ancestors."""
+    for term in sorted(frame, key=lambda term: (term not in disease.annotations, words[term].name)):
+        said = ", ".join(row.text for row in disease.annotations.get(term, ()) if row.text)
+        yield f"{words[term].name} sens {frame[term]:g} {said and comment(said)}"
+
+
+def _title(wording: Wording) -> str:
+    return f"{wording.name} {quote(wording.label)}"
+
+
+def _spellings(code: str, wording: Wording) -> Iterator[str]:
+    yield from _listed("also", map(quote, wording.synonyms))
+    yield from _listed("code", map(quote, [code, *wording.codes]))
+
+
+def _listed(keyword: str, items: Iterable[str]) -> list[str]:
+    return [f"{keyword} {text}"] if (text := ", ".join(items)) else []
