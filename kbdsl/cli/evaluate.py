@@ -1,0 +1,123 @@
+"""`kbdsl evaluate`."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from shutil import get_terminal_size
+from typing import Any
+
+import click
+
+from kbdsl import api
+from kbdsl.backends.scores import Settings
+from kbdsl.cli import options
+from kbdsl.cli.messages import complain
+from kbdsl.cli.progress import progress
+from kbdsl.diagnostics import listing, printable, quoted
+from kbdsl.evaluation import Evaluation, evaluate
+from kbdsl.evaluation.evaluator import LISTED
+from kbdsl.evaluation.requirements import Requirement
+from kbdsl.evaluation.text import as_text
+
+_SHOWN_ERRORS = 10
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+@click.command("evaluate")
+@click.argument("paths", metavar="KB CASES...", nargs=-1, required=True)
+@options.backends
+@click.option(
+    "--stage",
+    "stages",
+    multiple=True,
+    help="Evaluate at this stage, beside the complete data; repeat for more. Default: all.",
+)
+@options.settings
+@options.target
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+@click.option("--report", type=_FILE, metavar="FILE.html", help="Write a self-contained report.")
+@click.option("--title", help="The report's title. Default: the names of the files.")
+@click.option("--figures", type=_FOLDER, metavar="DIR", help="Save the figures in this folder.")
+@click.option("--figure-format", type=click.Choice(["svg", "png", "pdf"]), default="svg")
+@click.option(
+    "--require",
+    "requirements",
+    multiple=True,
+    metavar="TEXT",
+    help='Exit with 1 unless this holds, such as "NER of BN at least 0.8".',
+)
+@click.option(
+    "--list",
+    "listed",
+    type=click.IntRange(min=0),
+    default=LISTED,
+    show_default=True,
+    metavar="N",
+    help="List this many missed and refused cases.",
+)
+@click.option("--seed", default=0, help="For the bootstrap, the folds, and BN's approximation.")
+def command(
+    paths: tuple[str, ...],
+    backends: tuple[str, ...],
+    stages: tuple[str, ...],
+    target: str,
+    form: str,
+    report: Path | None,
+    title: str | None,
+    figures: Path | None,
+    figure_format: str,
+    requirements: tuple[str, ...],
+    listed: int,
+    **settings: Any,
+) -> None:
+    """Compare the back ends of KB on CASES whose diagnoses are known.
+
+    KB is a .kb file, a folder, the name of a shipped knowledge base, or a compiled .json model.
+    """
+    for text in requirements:
+        Requirement.parse(text)  # a slip should not wait for the whole run
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        # `--report *.csv` must not write over the first of the cases.
+        raise click.BadParameter("the name must end in .html", param_hint="--report")
+    source, *files = paths
+    if not files:
+        raise click.UsageError("give a knowledge base, then the files of cases")
+    with progress("Loading"):
+        models = api.models(source, backends)
+    parts = [(models, api.read_cases(files, models[0], target=target))]
+    with progress("Evaluating") as advance:
+        evaluation = evaluate(parts, stages, Settings(**settings), listed=listed, advance=advance)
+    with progress("Drawing"):
+        if report:
+            names = listing((Path(path).resolve().name for path in files), most=3)
+            evaluation.save_report(report, title or f"{Path(source).resolve().stem} on {names}")
+        if figures:
+            evaluation.save_figures(figures, figure_format)
+    if form == "json":
+        click.echo(evaluation.to_json())
+    else:
+        click.echo(
+            as_text(
+                evaluation, partial(click.style, bold=True), get_terminal_size((100, 24)).columns
+            )
+        )
+    for path in filter(None, (report, figures)):
+        click.echo(f"Wrote {printable(str(path))}", err=True)
+    refused, unmet = _complain_of_cases(evaluation), evaluation.unmet(*requirements)
+    for message in unmet:
+        complain(message)
+    sys.exit(refused or bool(unmet))
+
+
+def _complain_of_cases(evaluation: Evaluation) -> bool:
+    """Whether any case was refused."""
+    if evaluation.ignored:
+        complain(f"ignored {quoted(evaluation.ignored)}", "warning")
+    errors = dict.fromkeys(each.error for r in evaluation.results for each in r.refused)
+    for error in list(errors)[:_SHOWN_ERRORS]:
+        complain(error)
+    most = max(result.refused_cases for result in evaluation.results)
+    if most > min(len(errors), _SHOWN_ERRORS):
+        complain(f"{most:,} of the {evaluation.cases:,} cases were refused, and count as missed")
+    return most > 0

@@ -1,0 +1,145 @@
+"""The measures, as JSON shows them. One that is None has its reason in `undefined`."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Criterion = Literal["among", "first"]
+CRITERIA: tuple[Criterion, ...] = ("among", "first")
+Interval = tuple[float, float]  # at 95%
+Run = tuple[str, str | None]  # a back end and a stage, which is None for the complete data
+
+
+class Point(Struct, gc=False):
+    """The 2×2 table at one threshold."""
+
+    threshold: float
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+    sensitivity: float | None
+    specificity: float | None
+
+
+class Roc(Struct):
+    area: float | None = None
+    interval: Interval | None = None
+    se: float | None = None  # DeLong's for one disease, the bootstrap's if pooled
+    se_hanley_mcneil: float | None = None  # for one disease, under `among`
+    best: Point | None = None  # by Youden's index
+    table: list[Point] = []
+    curve: list[tuple[float, float]] = []  # 1 − specificity and sensitivity, thinned for drawing
+    undefined: dict[str, str] = {}
+
+
+class Bin(Struct):
+    """One point of a calibration curve."""
+
+    low: float
+    high: float
+    pairs: int
+    predicted: float
+    observed: float
+    interval: Interval
+
+
+class DiseaseMeasures(Struct):
+    name: str
+    cases: int
+    hits: int  # the cases in which it has rank 1
+    wrongly_first: int  # the missed cases in which it came first instead
+    confused_with: dict[str, int]  # what outranked it, the commonest first
+    auc: dict[Criterion, float | None]
+    roc: dict[Criterion, Roc]
+    undefined: dict[str, str]
+
+
+class Miss(Struct):
+    case: str
+    diagnosis: list[str]
+    rank: int | None  # of the best true diagnosis
+    score: float | None  # its probability, or CADIAG's certainty
+    first: str | None  # the best wrong disease
+    first_score: float | None
+    tie: bool
+    error: str | None  # why the case was refused
+
+
+class Refusal(Struct):
+    case: str
+    error: str
+
+
+class Measures(Struct, kw_only=True):
+    """One back end at one stage."""
+
+    backend: str
+    stage: str | None
+    cases: int
+    ner: float | None = None
+    top: dict[str, float | None] = {}
+    q1: float | None = None
+    q2: float | None = None
+    q3: float | None = None
+    q4: float | None = None
+    q5: float | None = None
+    quadratic: float | None = None
+    auc: dict[Criterion, float | None] = {}
+    undefined: dict[str, str] = {}
+
+    correct: int = 0
+    ner_interval: Interval | None = None
+    ner_diagnosed: float | None = None  # leaves out the cases without a diagnosis
+    top_intervals: dict[str, Interval | None] = {}
+    diagnoses: int = 0
+    ranks: dict[int, int] = {}  # how many true diagnoses have each rank
+    unranked: int = 0
+    reliable: bool | None = None
+    reliability_cases: int = 0
+    quadratic_interval: Interval | None = None
+    quadratic_cases: int = 0
+    approximate_cases: int = 0  # where BN had to sample
+    calibration: list[Bin] = []
+    roc: dict[Criterion, Roc] = {}
+    diseases: list[DiseaseMeasures] = []
+    missed_cases: int = 0
+    missed: list[Miss] = []  # the first of them
+    refused_cases: int = 0
+    refused: list[Refusal] = []  # the first of them
+
+    def within(self, rank: int) -> int:
+        """How many true diagnoses have this rank or a better one."""
+        return sum(count for each, count in self.ranks.items() if each <= rank)
+
+
+class Outcome(Struct, frozen=True):
+    """What a statistical test found."""
+
+    p: float | None = None
+    statistic: float | None = None
+    difference: float | None = None  # the first minus the second
+    details: dict[str, float] = {}
+    reason: str = ""  # why there is no p value
+
+
+class Comparison(Struct, omit_defaults=True):
+    """Between back ends at `stage`, or for one back end between `stages`."""
+
+    test: Literal["mcnemar", "anova", "paired_t", "bootstrap", "delong"]
+    backends: list[str]
+    stage: str | None
+    p: float | None
+    measure: str
+    stages: list[str | None] | None = None
+    disease: str | None = None
+    p_holm: float | None = None
+    statistic: float | None = None
+    difference: float | None = None
+    details: dict[str, float] = {}
+    undefined: dict[str, str] = {}
+
+    @property
+    def significant(self) -> bool:
+        """At 5%, after the correction for its family of tests."""
+        return self.p is not None and (self.p_holm or self.p) < 0.05

@@ -1,0 +1,97 @@
+"""An evaluation as one HTML file that needs nothing else."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from kbdsl.diagnostics import printable
+from kbdsl.evaluation import wording
+from kbdsl.evaluation.charts import COLOURS, MOST_CONFUSED
+from kbdsl.evaluation.figures import drawings
+from kbdsl.evaluation.records import CRITERIA, Comparison, DiseaseMeasures, Measures, Miss
+from kbdsl.evaluation.summary import Evaluation
+from kbdsl.files import PathLike, write_text
+
+# What keeps the page quick to open, shared among the stages. JSON has the rest.
+_ROWS = 2000  # of diseases
+_DETAILED = 160  # diseases with their curves and tables
+_MISSES = 800
+
+
+class DiseaseRow(NamedTuple):
+    name: str
+    measures: tuple[DiseaseMeasures, ...]  # by back end
+    detailed: bool
+    tests: list[Comparison]
+
+
+class StageView(NamedTuple):
+    name: str | None
+    title: str
+    results: list[Measures]
+    tests: list[Comparison]  # between back ends, over all diseases
+    diseases: list[DiseaseRow]  # those with cases, the commonest first
+    unlisted: int
+    misses: dict[str, list[Miss]]
+
+
+def save_report(evaluation: Evaluation, path: PathLike, title: str) -> None:
+    pages = Environment(
+        loader=PackageLoader("kbdsl.evaluation"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {
+        "number": wording.number,
+        "interval": wording.interval,
+        "probability": wording.probability,
+        "p": wording.p_value,
+        "counted": wording.counted,
+        "differences": wording.differences,
+        "reliability": wording.reliability,
+        "winner": wording.winner,
+        "thousands": "{:,}".format,
+        "text": printable,
+        "disease": lambda name: printable(evaluation.title(name)),
+        "stage": lambda name: printable(evaluation.stage_title(name)),
+        "polyline": lambda curve: " ".join(f"{x * 100:.3g},{100 - y * 100:.3g}" for x, y in curve),
+    }
+    pages.globals |= {"criteria": CRITERIA, "colours": COLOURS, "most_confused": MOST_CONFUSED}
+    page = pages.get_template("report.html").render(
+        title=title,
+        evaluation=evaluation,
+        stages=list(_stages(evaluation)),
+        steps=[each for each in evaluation.comparisons if each.stages and not each.disease],
+        notes=list(wording.notes(evaluation)),
+        figures={(each.kind, each.stage): Markup(each.inline()) for each in drawings(evaluation)},
+    )
+    write_text(path, page)
+
+
+def _stages(evaluation: Evaluation) -> Iterator[StageView]:
+    stages = evaluation.distinct_stages
+    tests: dict[tuple[str | None, str | None], list[Comparison]] = {}
+    for each in evaluation.comparisons:
+        if not (each.stages and each.disease is None):
+            tests.setdefault((each.stage, each.disease), []).append(each)
+    for stage in stages:
+        results = evaluation.at(stage)
+        found = [row for row in zip(*(result.diseases for result in results)) if row[0].cases]
+        found.sort(key=lambda row: -row[0].cases)
+        rows = [
+            DiseaseRow(
+                row[0].name,
+                row,
+                place < _DETAILED // len(stages) and bool(row[0].roc),
+                tests.get((stage, row[0].name), []),
+            )
+            for place, row in enumerate(found[: _ROWS // len(stages)])
+        ]
+        misses = {r.backend: r.missed[: _MISSES // len(stages) // len(results)] for r in results}
+        title = printable(evaluation.stage_title(stage))
+        own = tests.get((stage, None), [])
+        yield StageView(stage, title, results, own, rows, len(found) - len(rows), misses)

@@ -1,0 +1,148 @@
+"""What one back end at one stage has made of the cases so far."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from kbdsl.arrays import Bools, Floats, Ints, expit
+from kbdsl.backends.model import Model
+from kbdsl.backends.scores import Scores, Settings, Status
+from kbdsl.cases.closure import ROUNDING
+from kbdsl.cases.evidence import Evidence
+from kbdsl.cases.table import Table
+from kbdsl.evaluation.gold import NOTHING, Truth
+from kbdsl.evaluation.pairs import Pairs
+from kbdsl.evaluation.statistics import NOISE
+
+BINS = 10  # of the calibration curve
+
+# A true diagnosis, and the best wrong disease of its case. The rank 0 means none.
+_DIAGNOSIS = np.dtype(
+    [
+        *((name, np.intp) for name in ("case", "disease", "rank", "rival")),
+        *(("score", float), ("rival_score", float), ("tie", np.bool_)),
+    ]
+)
+
+
+class Standings(NamedTuple):
+    """Any back end's scores in one form, as cases × all diseases."""
+
+    degree: Floats  # the probability or certainty; 0 where there is none
+    merit: NDArray[Any]
+    ranked: Bools
+    score: Floats  # the highest threshold at which a pair is positive
+    counted: Bools  # by the ROC curves
+
+    @classmethod
+    def of(cls, scores: Scores, epsilon: float) -> "Standings":
+        degree, merit = np.fmax(scores.degree, 0), scores.ranking()
+        if scores.status is None:
+            ranked = ~np.isnan(scores.degree)
+            return cls(degree, merit, ranked, expit(merit), np.ones_like(ranked))
+        ranked = scores.reported & (degree >= epsilon - ROUNDING)
+        score = degree.round(12) * scores.reported
+        return cls(degree, merit, ranked, score, scores.status != Status.CONFIRMED)
+
+    def placed(self, columns: Ints, width: int, refused: Bools) -> "Standings":
+        """In the columns of the gold standard. A refused case names no disease."""
+
+        def place(values: NDArray[Any], fill: object) -> NDArray[Any]:
+            placed = np.full((len(values), width + 1), fill, values.dtype)
+            placed[:, columns] = values
+            placed[refused] = fill
+            return placed[:, :width]
+
+        return Standings(*map(place, self, (0, 0, False, 0, True)))
+
+
+class Tally:
+    def __init__(self, gives_probabilities: bool) -> None:
+        self.gives_probabilities = gives_probabilities
+        self.cases = self.approximate = 0
+        self.errors: dict[int, str] = {}
+        self.pairs = Pairs()
+        self.habbema = np.zeros(4)  # cases, Σ p(true), Σ p², and the variance of their difference
+        self.calibration = np.zeros((3, BINS))  # pairs, their probabilities, and the true ones
+        self._diagnoses: list[NDArray[Any]] = []
+        self._quadratic: list[Floats] = []
+
+    def add(
+        self,
+        model: Model,
+        columns: Ints,
+        table: Table,
+        evidence: Evidence,
+        truth: Truth,
+        settings: Settings,
+    ) -> None:
+        """`columns` places the model's diseases in the truth, with NOTHING for a category."""
+        # With ε at 0, CADIAG orders all its candidates, as the curves need; ε is applied after.
+        batch = model.run(table, replace(settings, epsilon=0), evidence)
+        errors = truth.errors | batch.errors
+        refused = np.isin(np.arange(len(table)), list(errors))
+        standings = Standings.of(batch.scores, model.threshold(settings))
+        standings = standings.placed(columns, truth.has.shape[1], refused)
+
+        self._rank(truth, standings)
+        self.pairs.add(truth, standings.score, standings.merit, standings.counted)
+        if self.gives_probabilities:
+            self._weigh(standings.degree, truth, ~refused & ~truth.is_vague)
+        if batch.scores.margin is not None:
+            self.approximate += int((batch.scores.margin[~refused] > 0).sum())
+        self.errors |= {self.cases + row: errors[row] for row in sorted(errors)}
+        self.cases += len(table)
+
+    def _rank(self, truth: Truth, standings: Standings) -> None:
+        merit, ranked = standings.merit[truth.case], standings.ranked[truth.case]
+        wrong, rows = ranked & truth.lacks[truth.case], np.arange(len(merit))
+        own, rival = _best(merit, ranked & truth.stands_for), _best(merit, wrong)
+        ahead = wrong & (merit >= merit[rows, own, None])
+
+        found = np.empty(len(rows), _DIAGNOSIS)
+        found["case"], found["disease"] = truth.case + self.cases, truth.disease
+        found["rank"], found["rival"] = np.where(own == NOTHING, 0, 1 + ahead.sum(axis=1)), rival
+        found["score"] = standings.degree[truth.case, own]
+        found["rival_score"] = standings.degree[truth.case, rival]
+        found["tie"] = (found["rank"] > 1) & (merit[rows, own] == merit[rows, rival])
+        self._diagnoses.append(found)
+
+    def _weigh(self, probability: Floats, truth: Truth, usable: Bools) -> None:
+        quadratic = ((probability - truth.has) ** 2).sum(axis=1)
+        self._quadratic.append(np.where(usable, quadratic, np.nan))
+
+        known = (truth.has | truth.lacks) & usable[:, None]
+        stated = probability[known]
+        bins = np.minimum((stated + NOISE) * BINS, BINS - 1).astype(np.intp)
+        self.calibration += [np.bincount(bins, w, BINS) for w in (None, stated, truth.has[known])]
+
+        total = probability.sum(axis=1)
+        single = usable & (truth.has.sum(axis=1) == 1) & (total > 0)
+        p = probability[single] / total[single, None]
+        expected = (p**2).sum(axis=1, keepdims=True)
+        variance = (p * (p - expected) ** 2).sum()  # Σp³ − (Σp²)², without the cancellation
+        self.habbema += len(p), p[truth.has[single]].sum(), expected.sum(), variance
+
+    @cached_property
+    def diagnoses(self) -> NDArray[Any]:
+        return np.concatenate(self._diagnoses)
+
+    @cached_property
+    def hits(self) -> Bools:
+        """By case, whether a true diagnosis has rank 1."""
+        first = self.diagnoses["case"][self.diagnoses["rank"] == 1]
+        return np.bincount(first, minlength=self.cases) > 0
+
+    @cached_property
+    def quadratic(self) -> Floats:
+        """By case; NaN where it was refused, or a diagnosis is a category."""
+        return np.concatenate(self._quadratic)
+
+
+def _best(merit: NDArray[Any], among: Bools) -> Ints:
+    """By row, the first of the columns `among` with the highest merit, or NOTHING."""
+    highest = np.where(among, merit, merit.min(initial=0)).max(axis=1, keepdims=True)
+    return np.where(among.any(axis=1), (among & (merit == highest)).argmax(axis=1), NOTHING)

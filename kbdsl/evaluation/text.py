@@ -1,0 +1,82 @@
+"""An evaluation in the terminal: a block for each measure, stages down and back ends across."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from textwrap import fill, wrap
+
+from rich.cells import cell_len, set_cell_size
+
+from kbdsl.diagnostics import printable
+from kbdsl.evaluation import wording
+from kbdsl.evaluation.records import Measures
+from kbdsl.evaluation.summary import Evaluation
+from kbdsl.evaluation.wording import counted, number
+
+_LABEL = 36  # cells at most
+_COLUMN = 9
+_WEAKEST = 5  # diseases
+
+
+def as_text(evaluation: Evaluation, bold: Callable[[str], str] = str, room: int = 100) -> str:
+    stages = {s: printable(evaluation.stage_title(s)) for s in evaluation.distinct_stages}
+    width = min(max(*map(cell_len, stages.values()), 24), _LABEL)
+
+    def row(label: str, cells: list[str], remark: str = "") -> str:
+        fitted = label if cell_len(label) <= width else set_cell_size(label, width - 1) + "…"
+        aligned = "".join(f" {cell:>{_COLUMN - 1}}" for cell in cells)
+        table = f"  {set_cell_size(fitted, width)}{aligned}  "
+        used = cell_len(table)
+        return (table + f"\n{'':{used}}".join(wrap(remark, max(room - used, 18)))).rstrip()
+
+    def block(title: str, cell: Callable[[Measures], str], tested: str = "") -> Iterator[str]:
+        yield from ("", bold(title), row("", [f"{b.upper()} " for b in evaluation.backends]))
+        for stage, label in stages.items():
+            remark = wording.between_backends(evaluation, stage, tested)
+            yield row(label, [cell(result) for result in evaluation.at(stage)], remark)
+
+    def plain(value: Callable[[Measures], float | None]) -> Callable[[Measures], str]:
+        return lambda result: number(value(result)) + " "
+
+    def complete(label: str, value: Callable[[Measures], float | None]) -> str:
+        return row(label, list(map(plain(value), evaluation.at(None))))
+
+    first = evaluation.results[0]
+    sizes = (
+        counted(first.diagnoses, "diagnosis", "diagnoses"),
+        counted(len(first.diseases), "disease"),
+    )
+    lines = [f"{counted(evaluation.cases, 'case')}, {', '.join(sizes)}"]
+    lines += block("Accuracy (NER; best 1)", plain(lambda r: r.ner), "ner")
+    if evaluation.undiagnosed:
+        lines.append(complete("  diagnosed cases only", lambda r: r.ner_diagnosed))
+    lines += [complete(f"  in the top {k}", lambda r: r.top[k]) for k in ("3", "10")]  # noqa: B023
+    if evaluation.backends != ["cadiag"]:
+        lines += block(
+            "Reliability (Q5; * marks |Q5| < 1.96, reliable)",
+            lambda r: number(r.q5, 2) + ("*" if r.reliable else " "),
+        )
+        title = "Discriminating power (quadratic score; best 0)"
+        lines += block(title, plain(lambda r: r.quadratic), "quadratic")
+    lines += block("ROC area, among (best 1)", plain(lambda r: r.auc["among"]), "auc.among")
+    lines += block("ROC area, first (best 1)", plain(lambda r: r.auc["first"]), "auc.first")
+    if weakest := list(_weakest(evaluation)):
+        lines += ["", bold("Most missed on the complete data (hits / cases)")]
+        lines += [row(*each) for each in weakest]
+    notes = list(wording.notes(evaluation))
+    if len(evaluation.backends) > 1:
+        notes.append("Back ends are compared pair by pair at the 5% level, with Holm's correction.")
+    return "\n".join(lines + [""] * bool(notes) + [fill(note, room) for note in notes])
+
+
+def _weakest(evaluation: Evaluation) -> Iterator[tuple[str, list[str], str]]:
+    rows = zip(*(result.diseases for result in evaluation.at(None)))
+    missed = [row for row in rows if any(d.hits < d.cases for d in row)]
+    for row in sorted(missed, key=lambda row: sum(d.hits - d.cases for d in row))[:_WEAKEST]:
+        rivals = sum((Counter(d.confused_with) for d in row), Counter[str]())
+        rival = max(rivals, key=rivals.__getitem__, default=None)
+        remark = f"taken for {printable(evaluation.title(rival))}" if rival else ""
+        yield (
+            printable(evaluation.title(row[0].name)),
+            [f"{d.hits}/{d.cases} " for d in row],
+            remark,
+        )

@@ -1,0 +1,110 @@
+"""The numbers and findings of an evaluation in words, for the terminal and the report alike."""
+
+from collections.abc import Iterator, Sequence
+
+from kbdsl.diagnostics import listing
+from kbdsl.evaluation.records import Comparison, Interval, Measures
+from kbdsl.evaluation.summary import Evaluation
+
+MISSING = "–"
+_HEADLINES = {
+    "ner": "NER",
+    "top": "top-k",
+    "q5": "Q5",
+    "reliable": "the verdict on Q5",
+    "quadratic": "the quadratic score",
+    "auc": "the ROC area",
+}
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    if value is None:
+        return MISSING
+    return (f"{value:z.{digits}f}" if abs(value) < 1e5 else f"{value:.1e}").replace("-", "−")
+
+
+def interval(bounds: Interval | None) -> str:
+    return MISSING if bounds is None else f"{number(bounds[0])}–{number(bounds[1])}"
+
+
+def probability(value: float | None) -> str:
+    """With enough digits to tell it from 0 and from 1."""
+    if value is None:
+        return MISSING
+    return f"1 − {1 - value:.1g}" if 0.9995 <= value < 1 else f"{value:.3g}"
+
+
+def p_value(value: float | None) -> str:
+    if value is None:
+        return MISSING
+    return "< 0.0001" if value < 1e-4 else f"{value:.{4 if value < 0.001 else 3}f}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def reliability(result: Measures) -> str:
+    if result.reliable is None:
+        return "not defined"
+    if result.reliable:
+        return "reliable"
+    return "overconfident" if (result.q5 or 0) < 0 else "underconfident"
+
+
+def winner(comparison: Comparison) -> int:
+    """Which of the two did better."""
+    return int(((comparison.difference or 0) > 0) == (comparison.measure == "quadratic"))
+
+
+def between_backends(evaluation: Evaluation, stage: str | None, measure: str) -> str:
+    return differences(
+        [
+            each
+            for each in evaluation.comparisons
+            if each.disease is None and each.stages is None and each.test != "anova"
+            if (each.stage, each.measure) == (stage, measure)
+        ]
+    )
+
+
+def differences(tests: Sequence[Comparison]) -> str:
+    """Which back ends beat which, by the corrected tests."""
+    beaten: dict[str, list[str]] = {}
+    for each in tests:
+        if each.significant:
+            names, best = [name.upper() for name in each.backends], winner(each)
+            beaten.setdefault(names[best], []).append(names[1 - best])
+    alike: dict[str, list[str]] = {}
+    for name, losers in sorted(beaten.items(), key=lambda item: -len(item[1])):
+        alike.setdefault(listing(losers), []).append(name)
+    if alike:
+        return "; ".join(
+            f"{listing(names)} {'beat' if names[1:] else 'beats'} {losers}"
+            for losers, names in alike.items()
+        )
+    if any(each.p is not None for each in tests):
+        return "no significant difference"
+    return f"not defined: {tests[0].undefined['p']}" if tests else ""
+
+
+def notes(evaluation: Evaluation) -> Iterator[str]:
+    """What a reader must know to judge the headline measures."""
+    reasons: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
+    for result in evaluation.results:
+        for field, reason in result.undefined.items():
+            if field in _HEADLINES and not (field == "reliable" and result.q5 is None):
+                measures, backends = reasons.setdefault(reason, ({}, {}))
+                measures[_HEADLINES[field]] = backends[result.backend.upper()] = None
+    for reason, (measures, backends) in reasons.items():
+        yield f"Not defined for {listing(backends)}: {listing(measures)}, because {reason}."
+    if evaluation.undiagnosed and evaluation.undiagnosed < evaluation.cases:
+        cases = counted(evaluation.undiagnosed, "case")
+        yield f"NER counts {cases} without a diagnosis too, where nothing can be a hit."
+    for result in evaluation.at(None):
+        if result.refused_cases:
+            cases = counted(result.refused_cases, "refused case")
+            yield f"{result.backend.upper()} has {cases}, counted as missed."
+        if result.approximate_cases:
+            cases = counted(result.approximate_cases, "case")
+            yield f"{result.backend.upper()} approximated its probabilities in {cases}."
