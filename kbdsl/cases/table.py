@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from typing import Any, Self
 
@@ -9,6 +10,8 @@ import numpy as np
 from msgspec import Struct
 
 from kbdsl.arrays import Ints, ints
+from kbdsl.cases import phenopackets
+from kbdsl.cases.names import Names
 from kbdsl.cases.readings import GAPS, cell_text
 from kbdsl.diagnostics import CaseError
 
@@ -18,7 +21,7 @@ class Case(Struct, frozen=True):
     id: str = ""
     diagnosis: tuple[str, ...] = ()  # the gold standard, which never reaches inference
     origin: str = ""  # where it stands, such as "cases.jsonl, line 3"
-    problem: str = ""  # why it could not be read
+    problem: str = ""  # why it could not be read, with its place
 
 
 @dataclass
@@ -37,6 +40,10 @@ class Table:
     def __len__(self) -> int:
         return self.codes.shape[1]
 
+    @property
+    def columns(self) -> list[str]:
+        return [str(self.cells[start][0]) for start in self.starts.tolist()]
+
     @classmethod
     def of_columns(cls, columns: Mapping[str, tuple[Sequence[object], Ints]], **about: Any) -> Self:
         """From each column's distinct values and its codes, which count these from 1."""
@@ -44,7 +51,8 @@ class Table:
         cells = [(name, value) for name, (values, _) in filled.items() for value in values]
         counts = ints(len(values) for values, _ in filled.values())
         codes = np.array([codes for _, codes in filled.values()], np.intp)
-        return cls(cells, counts.cumsum() - counts, codes.reshape(-1, len(about["ids"])), **about)
+        shape = len(filled), len(about["ids"])
+        return cls(cells, counts.cumsum() - counts, codes.reshape(shape), **about)
 
     @classmethod
     def of(cls, cases: Sequence[Case]) -> Self:
@@ -55,14 +63,18 @@ class Table:
             cells = list(cases[0].findings.items())
             codes = np.ones((len(cells), 1), np.intp)
             return cls(cells, np.arange(len(cells)), codes, ids, diagnoses, origins, problems)
-        distinct: dict[str, tuple[dict[str, int], Ints]] = {}
+        distinct: dict[str, tuple[dict[str, int], list[object], Ints]] = {}
         for row, case in enumerate(cases):
             for name, value in case.findings.items():
                 if name not in distinct:
-                    distinct[name] = {}, np.zeros(len(cases), np.intp)
-                values, column = distinct[name]
-                column[row] = values.setdefault(cell_text(value), len(values) + 1)
-        columns = {name: (list(values), column) for name, (values, column) in distinct.items()}
+                    distinct[name] = {}, [], np.zeros(len(cases), np.intp)
+                codes_of, values, column = distinct[name]
+                # By text, since True equals 1, and NaN does not even equal itself.
+                if (text := cell_text(value)) not in codes_of:
+                    values.append(value)
+                    codes_of[text] = len(values)
+                column[row] = codes_of[text]
+        columns = {name: (values, column) for name, (_, values, column) in distinct.items()}
         return cls.of_columns(
             columns, ids=ids, diagnoses=diagnoses, origins=origins, problems=problems
         )
@@ -89,10 +101,10 @@ class Table:
 
 def split_diagnoses(written: object) -> tuple[str, ...]:
     """From a list, or a cell with `|` between them."""
-    items = (
-        written if isinstance(written, list | tuple | np.ndarray) else cell_text(written).split("|")
-    )
-    return tuple(text for item in items if (text := cell_text(item)).casefold() not in GAPS)
+    if isinstance(written, list | tuple | np.ndarray):
+        return tuple(filter(None, map(cell_text, written)))
+    parts = map(str.strip, cell_text(written).split("|"))
+    return tuple(part for part in parts if part.casefold() not in GAPS)
 
 
 class Cases:
@@ -113,7 +125,7 @@ class Cases:
         return sum(map(len, self.tables(16384)))
 
     def __getitem__(self, number: int) -> Case:
-        for case in islice(self, number + len(self) if number < 0 else number, None):
+        for case in islice(self, range(len(self))[number] if number < 0 else number, None):
             return case
         raise IndexError(number)
 
@@ -124,18 +136,43 @@ def chunks(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
         yield chunk
 
 
-def as_case(given: object, number: int = 1, origin: str = "", target: str = "diagnosis") -> Case:
-    """From `{"id": …, "findings": {…}, "diagnosis": […]}`, or from the findings alone."""
+def as_case(
+    given: object,
+    number: object = 1,
+    origin: str = "",
+    target: str = "diagnosis",
+    names: Names | None = None,
+) -> Case:
+    """From `{"id": …, "findings": {…}, "diagnosis": […]}`, a phenopacket, or the findings alone.
+
+    `number` is the id of a case that has none.
+    """
     if isinstance(given, Case):
         return given
     if not isinstance(given, Mapping):
-        raise CaseError(f"a case maps findings to values, but this is a {type(given).__name__}")
-    findings = given.get("findings")
-    if isinstance(findings, list):
+        if not hasattr(given, "items") or hasattr(given, "columns"):
+            shown = cell_text(given)[:40] or "nothing"
+            raise CaseError(f"a case maps findings to values, but this is `{shown}`")
+        given = dict(given.items())  # a row of a data frame
+    about = {role: given[key] for key, role in _roles(target).items() if key in given}
+    name, diagnosis = cell_text(about.get("id")) or str(number), about.get("diagnosis", ())
+    findings = about.get("findings")
+    if isinstance(findings, list | tuple | set):
         findings = dict.fromkeys(map(cell_text, findings), True)
-    if not isinstance(findings, Mapping):
-        findings = given
-        if "id" in given or target in given or "diagnosis" in given:
-            findings = {k: v for k, v in given.items() if k not in ("id", target, "diagnosis")}
-    diagnosis = split_diagnoses(given[target]) if target in given else ()
-    return Case(findings, cell_text(given.get("id")) or str(number), diagnosis, origin)
+    elif findings is None and phenopackets.is_phenopacket(given):
+        findings = phenopackets.findings_of(given, names)
+        diagnosis = phenopackets.diagnoses_of(given, names)
+    elif not isinstance(findings, Mapping):
+        findings = dict(given)
+        for key, role in _roles(target).items():
+            if role != "findings":
+                findings.pop(key, None)
+    return Case(findings, name, split_diagnoses(diagnosis), origin)
+
+
+@cache
+def _roles(target: str) -> dict[str, str]:
+    """The keys that are no findings, in their usual spellings."""
+    keys = {"id": "id", "findings": "findings", target: "diagnosis"}
+    spellings = (str.upper, str.title, str.lower, str)
+    return {spell(key): role for key, role in keys.items() for spell in spellings}
