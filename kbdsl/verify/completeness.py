@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from kbdsl import graphs
-from kbdsl.diagnostics import Diagnostic, Related, Severity, quoted
+from kbdsl.diagnostics import Diagnostic, Related, quoted
 from kbdsl.ir.derive import derive
 from kbdsl.ir.knowledge import KnowledgeBase
 from kbdsl.ir.vocabulary import Kind
@@ -17,6 +17,7 @@ _MAX_NAMED = 8
 
 def silent_diseases(kb: KnowledgeBase) -> Iterator[Diagnostic]:
     vocabulary, profiles = kb.vocabulary, derive(kb).profiles
+    needs, framed = f"a hypothesis needs a certainty of {percent(HYPOTHESIS)}", []
     for name in vocabulary.names(Kind.DISEASE):
         if name in kb.damaged or vocabulary.is_category(name):
             continue
@@ -25,15 +26,15 @@ def silent_diseases(kb: KnowledgeBase) -> Iterator[Diagnostic]:
         if name not in kb.frames and name not in kb.profiles:
             message = f"`{name}` has no rows, so no finding can point to it"
             yield Diagnostic("disease-without-rows", message, place, "warning")
-        elif rows and best < HYPOTHESIS:
-            # Who writes only frames may have no use for CADIAG.
-            severity: Severity = "warning" if name in kb.profiles else "note"
+        elif rows and best < HYPOTHESIS and name in kb.profiles:
             how = f"at most {percent(best)}" if best else "nothing"
-            message = (
-                f"CADIAG can never suggest `{name}`: a hypothesis needs a certainty of "
-                f"{percent(HYPOTHESIS)}, and its rows confirm {how}"
-            )
-            yield Diagnostic("never-suggested", message, place, severity)
+            message = f"CADIAG can never suggest `{name}`: {needs}, and its rows confirm {how}"
+            yield Diagnostic("never-suggested", message, place, "warning")
+        elif rows and best < HYPOTHESIS:
+            framed.append(name)
+    if framed:  # who writes only frames may have no use for CADIAG
+        message = f"CADIAG can never suggest {quoted(framed)}: {needs}, which no row reaches"
+        yield Diagnostic("never-suggested", message, kb.places.concepts[framed[0]], "note")
 
 
 def twins(kb: KnowledgeBase) -> Iterator[Diagnostic]:

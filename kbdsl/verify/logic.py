@@ -1,6 +1,6 @@
 """Proves that every disease is possible, and every patient that a degree speaks of."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from kbdsl import graphs
 from kbdsl.diagnostics import Diagnostic, Place, Related, Severity
@@ -47,8 +47,12 @@ class Logic:
         for name in names:
             if vocabulary[name].kind is Kind.DISEASE and not possible([self._variable[name]]):
                 self._contradiction(f"no patient can have `{name}`", [self._variable[name]])
-        findings = [name for name in names if vocabulary[name].kind in OBSERVABLE]
-        impossible = [name for name in findings if not possible([self._variable[name]])]
+        impossible: dict[str, None] = {}
+        for name in names:
+            if vocabulary[name].kind in OBSERVABLE and (
+                self._is_kind_of(name, impossible) or not possible([self._variable[name]])
+            ):
+                impossible[name] = None
         self._confirming_the_impossible(impossible)
         for claim in self._claims():
             if not possible(claim[0]):
@@ -96,26 +100,35 @@ class Logic:
             f"no patient{group} can {verb} `{name}`", literals, Related(says, place)
         )
 
-    def _confirming_the_impossible(self, impossible: Sequence[str]) -> None:
-        """A row's subject that `confirms always` makes impossible proves what it rules out."""
-        if not impossible:
-            return
-        for name in filter(row_subjects(self.kb).__contains__, impossible):
-            literals, standing = [self._variable[name]], self._prover.standing
-            others = [statement for statement in standing if statement.sort is not Sort.CONFIRMS]
-            if len(others) == len(standing):
-                return
-            if not self._prover.refutes(literals, others) and not self._prover.possible(literals):
-                self._contradiction(f"no patient can have `{name}`", literals)
+    def _is_kind_of(self, name: str, others: Collection[str]) -> bool:
+        return any(parent in others for parent in self.kb.vocabulary[name].parents)
 
-    def _unclaimed(self, impossible: Sequence[str]) -> None:
+    def _confirming_the_impossible(self, impossible: Collection[str]) -> None:
+        """A row's subject that `confirms always` makes impossible proves what it rules out."""
+        prover = self._prover
+        if not impossible or all(s.sort is not Sort.CONFIRMS for s in prover.standing):
+            return
+        subjects, anyway = row_subjects(self.kb), set[str]()
+        for name in impossible:
+            literals = [self._variable[name]]
+            if self._is_kind_of(name, anyway):
+                anyway.add(name)
+            elif name in subjects and not prover.possible(literals):
+                others = [s for s in prover.standing if s.sort is not Sort.CONFIRMS]
+                if prover.refutes(literals, others):
+                    anyway.add(name)
+                else:
+                    self._contradiction(f"no patient can have `{name}`", literals)
+
+    def _unclaimed(self, impossible: Collection[str]) -> None:
         explained: set[str] = set()
         for name in impossible:
             concept, literals = self.kb.vocabulary[name], [self._variable[name]]
             if not explained.isdisjoint((*concept.parents, *concept.inputs)):
                 explained.add(name)
-            elif len(self.diagnostics) < MAX_FAULTS and (proof := self._prover.proof(literals)):
+            elif len(self.diagnostics) < MAX_FAULTS and not self._prover.possible(literals):
                 explained.add(name)
+                proof = self._prover.proof(literals)
                 if self.blamed.isdisjoint(statement.place for statement in proof):
                     steps = [statement.step for statement in in_reading_order(proof, [name])]
                     headline = f"no patient can have `{name}`"
@@ -127,7 +140,7 @@ class Logic:
             raise PastLimit(f"there are more than {MAX_FAULTS} contradictions")
         starts = [self._name[literal] for literal in literals if literal > 0]
         starts = starts or [self._name[-literal] for literal in literals]
-        proof = in_reading_order(self._prover.proof(literals) or [], starts[::-1])
+        proof = in_reading_order(self._prover.proof(literals), starts[::-1])
         steps = [*(statement.step for statement in proof), *claim]
         # A set is seldom the step at fault, and may serve many diseases.
         last: list[Statement | Related]

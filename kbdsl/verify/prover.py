@@ -50,14 +50,10 @@ class Prover:
             self._patient = {v if model[v] else -v for v in range(TRUE, self._size)}
         return bool(model)
 
-    def proof(
-        self, literals: Sequence[int], among: Iterable[Statement] | None = None
-    ) -> list[Statement] | None:
-        """A minimal set of statements that rules out such a patient, if there is one."""
-        statements = list(self._switch if among is None else among)
-        if self._solve(literals, statements):
-            return None
-        untried, needed = self._core(statements), list[Statement]()
+    def proof(self, literals: Sequence[int]) -> list[Statement]:
+        """For a patient who is not possible, a minimal set of statements that shows it."""
+        self._solve(literals, self._switch)
+        untried, needed = self._core(self._switch), list[Statement]()
         while 0 < len(untried) <= _MAX_TO_SHRINK:
             statement = untried.pop()
             if self._solve(literals, needed + untried):

@@ -1,5 +1,6 @@
 import pytest
 
+from kbdsl.verify import check
 from tests.verify.helpers import codes, reviewed
 
 FLU = "disease flu { prior 5%; frame { fever sens 90% fpr 10% } }\n"
@@ -43,6 +44,16 @@ def test_confirms_is_compared_with_the_frame():
     text = "finding fever\n" + FLU + "disease flu { profile { fever occurs 0.9 confirms 0.9 } }"
     assert codes(reviewed(text)) == ["forms-disagree"]
     assert reviewed(text.replace("confirms 0.9", "confirms 0.32")) == []
+
+
+def test_frames_that_cadiag_cannot_use_share_one_note(write):
+    text = "finding f\n"
+    text += "".join(
+        f"disease d{n} {{ prior 1%; frame {{ f sens 0.{n} fpr 0.1 }} }}\n" for n in (5, 6)
+    )
+    (note,) = check(write("a.kb", text))
+    assert (note.code, note.severity) == ("never-suggested", "note")
+    assert "`d5` and `d6`" in note.message
 
 
 def test_twins_at_a_stage():
