@@ -1,0 +1,1 @@
+"""The language server. Only `features`, `server` and `protocol` know the protocol."""

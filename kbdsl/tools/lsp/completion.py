@@ -1,0 +1,131 @@
+"""What could stand at the cursor. The parser itself says so, given the half-typed statement."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from lark import UnexpectedInput
+from msgspec import Struct
+
+from kbdsl.ir.bodies import BELONGS_IN
+from kbdsl.ir.vocabulary import BACKENDS, OBSERVABLE, Kind, Vocabulary
+from kbdsl.syntax import skim
+from kbdsl.syntax.builder import DEGREE_WORDS, canonical
+from kbdsl.syntax.messages import FIELDS, spellings
+from kbdsl.syntax.parser import lark_parser
+
+# The word being typed. It may be part of a keyword of up to four words, such as `at most one of`.
+_WORD = r'[^\s{}();,="]*'
+_MOST_WORDS = 4
+_LONGEST = 200  # characters of that word
+
+
+class Choice(Struct, frozen=True):
+    text: str
+    typed: int  # how many characters before the cursor it replaces
+    kind: str = "keyword"  # or `stage`, or a kind of concept
+    detail: str = ""
+
+
+def complete(before: str, vocabulary: Vocabulary) -> list[Choice]:
+    """The choices at the end of `before`, the text of a file up to the cursor."""
+    line = before.rpartition("\n")[2]
+    last = [*skim.STRING_OR_COMMENT.finditer(line)][-1:]
+    if any(not (match["straight"] or match["curly"]) for match in last):
+        return []  # in a comment or a string
+    headers, statement = _context(skim.masked(before))
+    found: dict[str, Choice] = {}
+    for count in range(_MOST_WORDS):
+        pattern = rf"(?<!\w)(?:\w+ +){{{count}}}{_WORD}\Z"
+        if typed := re.search(pattern, statement[-_LONGEST:]):
+            site = _Site(vocabulary, headers, statement[: len(statement) - len(typed[0])])
+            for text, kind, detail in site.choices(names=not count):
+                if not count or text.startswith(typed[0].lower()):
+                    found[text] = Choice(text, len(typed[0]), kind, detail)
+    return list(found.values())
+
+
+def _context(mask: str) -> tuple[list[list[str]], str]:
+    """The words that head each open block, and the statement so far."""
+    start = max(start for start, _ in skim.pieces(mask))
+    headers: list[list[str]] = []
+    while (end := skim.statement_end(mask, start, start)[0]) < len(mask):
+        if mask[end] == "{":
+            headers.append(mask[start:end].split() or [""])
+        elif mask[end] == "}":
+            del headers[-1:]
+        start = end + 1
+    return headers, re.sub('"+', '""', mask[start:])
+
+
+class _Site:
+    """A place in a statement: inside the `headers`, and behind the text `said`."""
+
+    def __init__(self, vocabulary: Vocabulary, headers: list[list[str]], said: str) -> None:
+        self.vocabulary, self.said, self.words = vocabulary, said, canonical(said).split()
+        self.blocks = [canonical(header[0].partition('"')[0]) for header in headers]
+        self.owner = headers[0][1].partition('"')[0] if headers and headers[0][1:] else ""
+
+    def choices(self, names: bool) -> Iterator[tuple[str, str, str]]:
+        accepted = self._accepted()
+        for word in spellings(accepted):
+            if "PRIOR" not in accepted or self.blocks[0] in BELONGS_IN[word]:
+                yield word, "keyword", f"{DEGREE_WORDS[word]:g}" if word in DEGREE_WORDS else ""
+        if names:
+            yield from self._names(accepted)
+
+    def _accepted(self) -> Collection[str]:
+        table = f"{self.blocks[-1].upper()}_ROW" if self.blocks else ""
+        if table in FIELDS:
+            return self._in_row(FIELDS[table])
+        opening = "".join("test {" if block == "test" else "finding f {" for block in self.blocks)
+        session = lark_parser().parse_interactive(opening + self.said)
+        try:
+            session.exhaust_lexer()
+        except UnexpectedInput:
+            return ()
+        accepted: Collection[str] = session.accepts()
+        return accepted
+
+    def _in_row(self, keywords: Collection[str]) -> list[str]:
+        if not self.words:
+            return ["REFERENCE"]
+        if len(self.words) > 1 and self.words[-1] in (*keywords, "very", "almost"):
+            return ["DEGREE"] if self.words[-1] in set(keywords) - {"source"} else []
+        given = {word.replace("spec", "fpr") for word in self.words[1:]} - {"source"}
+        return [word.upper() for word in keywords if word.replace("spec", "fpr") not in given]
+
+    def _names(self, accepted: Collection[str]) -> Iterator[tuple[str, str, str]]:
+        vocabulary, first = self.vocabulary, self.words[0] if self.words else ""
+        if "REFERENCE" in accepted:
+            yield from self._concepts(self._kinds())
+        elif "READING" in accepted or "RATED_VALUE" in accepted:
+            finding = self.said.partition("=")[0].strip() if "READING" in accepted else self.owner
+            for part in vocabulary[finding].parts if finding in vocabulary else ():
+                yield part.partition(".")[2], vocabulary[part].kind, vocabulary[part].label
+        elif "NAME" in accepted and self.blocks and first == "stage":
+            yield from ((stage.name, "stage", stage.label) for stage in vocabulary.stages)
+        elif "NAME" in accepted and self.words == ["expect"]:
+            yield from self._concepts({Kind.DISEASE})
+        elif "NAME" in accepted and first == "expect":
+            yield from ((backend, "keyword", "") for backend in BACKENDS)
+
+    def _kinds(self) -> Collection[Kind]:
+        """What a reference here may refer to."""
+        match self.blocks, self.words[:1]:
+            case [*_, "frame"], _:
+                return OBSERVABLE | {Kind.CLUSTER}
+            case ["test"], []:
+                return {Kind.FINDING, Kind.CHOICE, Kind.MEASUREMENT}
+            case [*_, "profile" | "test"], _:
+                return OBSERVABLE | {Kind.CLUSTER, Kind.DISEASE}
+            case ["disease"], ["is"]:
+                return {Kind.DISEASE}
+            case [], ["at" | "exactly"]:
+                return OBSERVABLE | {Kind.DISEASE}
+        return OBSERVABLE
+
+    def _concepts(self, kinds: Collection[Kind]) -> Iterator[tuple[str, str, str]]:
+        for concept in self.vocabulary.concepts:
+            if concept.kind in kinds and concept.name != self.owner:
+                title = self.vocabulary.title(concept.name)
+                yield concept.name, concept.kind, title if title != concept.name else ""

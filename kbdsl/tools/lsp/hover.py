@@ -1,0 +1,145 @@
+"""What the editor shows for a name, as Markdown."""
+
+import re
+from collections.abc import Iterator
+
+from kbdsl.diagnostics import listing, printable, quoted
+from kbdsl.ir.derive import derive
+from kbdsl.ir.forms import Row
+from kbdsl.ir.knowledge import KnowledgeBase
+from kbdsl.ir.vocabulary import Concept, Kind, Range
+from kbdsl.tools.lsp.names import STAGE, Mention
+
+_MOST_ROWS = 8
+
+
+def escaped(text: str) -> str:
+    """Text that Markdown shows as it is."""
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", printable(text))
+
+
+def describe(kb: KnowledgeBase, mention: Mention) -> str:
+    name, vocabulary = mention.name, kb.vocabulary
+    for number, stage in enumerate(vocabulary.stages, 1):
+        if name == STAGE + stage.name:
+            order = f"Stage {number} of {len(vocabulary.stages)}"
+            return f"{_heading('stage', stage.name, stage.label)}\n\n{order}"
+    concept = vocabulary[name]
+    title = vocabulary.title(name)
+    parts = [
+        _heading(concept.kind, name, title if title != name else ""),
+        *(_row(kb, mention.owner, name) if mention.owner else ()),
+        "\n".join(f"- {fact}" for fact in _facts(kb, concept)),
+        "" if mention.owner else "\n".join(_strongest(kb, concept)),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _heading(kind: str, name: str, label: str) -> str:
+    return f"{kind} `{name}`" + (f": **{escaped(label.strip())}**" if label.strip() else "")
+
+
+def _number(value: float | None, derived: bool = False) -> str:
+    if value is None:
+        return "–"
+    # A number just below 1 must not read as a certainty.
+    text = f"{value:.3g}" if not 0.9995 <= value < 1 else f"1 − {1 - value:.2g}"
+    return f"{text} (derived)" if derived else text
+
+
+def _ratio(given: float, otherwise: float) -> float:
+    return given / otherwise if otherwise else float("inf") if given else 1.0
+
+
+def _ratios(row: Row) -> list[str]:
+    """The likelihood ratios of the subject's presence and of its absence."""
+    present, absent = _ratio(row.sens, row.fpr), _ratio(1 - row.sens, 1 - row.fpr)
+    if not (row.sens or row.fpr):
+        present = 0.0  # `sens 0` without an `fpr`
+    return [f"{float(f'{ratio:.3g}'):g}".replace("inf", "∞") for ratio in (present, absent)]
+
+
+def _row(kb: KnowledgeBase, owner: str, subject: str) -> Iterator[str]:
+    forms = derive(kb)
+    frame, profile = forms.frames.get(owner), forms.profiles.get(owner)
+    rows = [row for row in frame.rows if row.subject == subject] if frame else []
+    if frame is None:  # without a prior, only what is written is known
+        written = (row for row in kb.frames.get(owner, ()) if row.subject == subject)
+        rows = [Row(subject, row.sens.value, row.fpr.value, 0) for row in written if row.fpr]
+    for row in rows:
+        present, absent = _ratios(row)
+        sens = _number(row.sens, bool(frame and frame.derived))
+        yield f"In `{owner}`: sens {sens}, fpr {_number(row.fpr, row.derived)}"
+        yield f"Likelihood ratio: **{present}** if present, **{absent}** if absent"
+    for relation in profile.rows if profile else ():
+        if profile and relation.subject == subject:
+            occurs = _number(relation.occurs, profile.derived)
+            confirms = _number(relation.confirms, profile.derived)
+            yield f"Profile of `{owner}`: occurs {occurs}, confirms {confirms}"
+
+
+def _facts(kb: KnowledgeBase, concept: Concept) -> Iterator[str]:
+    vocabulary, name = kb.vocabulary, concept.name
+    if concept.parents:
+        yield f"is a {quoted(concept.parents)}"
+    if below := vocabulary.children.get(name):
+        yield f"covers {quoted(below)}"
+    if concept.parts:
+        what = "values" if concept.kind is Kind.CHOICE else "terms"
+        yield f"{what}: {quoted(part.partition('.')[2] for part in concept.parts)}"
+    units = vocabulary[concept.finding].units
+    unit = f" {escaped(units[0].name)}" if units else ""
+    yield from (_range(variant, unit) for variant in concept.ranges)
+    if concept.units:
+        yield f"unit:{unit}"
+    if concept.inputs:
+        yield f"depends on {quoted(dict.fromkeys(concept.inputs))}"
+    if prior := kb.priors.get(name):
+        yield f"prior {_number(prior.degree.value)}"
+    if rate := kb.base_rates.get(name):
+        yield f"base rate {_number(rate.degree.value)}"
+    elif concept.kind is Kind.CLUSTER and (frame := derive(kb).frames.get(name)):
+        yield f"base rate {_number(frame.prior, derived=True)}"
+    if vocabulary.stages and concept.kind is not Kind.DISEASE:
+        yield f"stage `{vocabulary.stages[concept.stage].name}`"
+    if concept.cost is not None:
+        yield f"cost {concept.cost:g}"
+    flags = ("risk_factor", "ignored", "others_unknown")
+    yield from (flag.replace("_", " ") for flag in flags if getattr(concept, flag))
+    texts = {"also": concept.synonyms, "code": concept.codes, "source": concept.sources}
+    yield from (f"{key}: {listing(map(escaped, some))}" for key, some in texts.items() if some)
+
+
+def _range(variant: Range, unit: str) -> str:
+    ramps = {"from": variant.rise, "to": variant.fall}
+    sides = [
+        f"{side} " + "..".join(f"{end:.10g}" for end in dict.fromkeys(ramp))
+        for side, ramp in ramps.items()
+        if ramp
+    ]
+    return " ".join(sides) + unit + ", under a condition" * bool(variant.condition)
+
+
+def _strongest(kb: KnowledgeBase, concept: Concept) -> Iterator[str]:
+    """A table of a disease's rows, or of the rows on a finding, best evidence first."""
+    frames, subjects = derive(kb).frames, {concept.name, *concept.parts}
+    if concept.kind is Kind.DISEASE:
+        own = frames[concept.name].rows if concept.name in frames else ()
+        rows = [(f"`{row.subject}`", row) for row in own]
+    else:
+        rows = [
+            (f"`{owner}`" + f" (`{row.subject}`)" * bool(concept.parts), row)
+            for owner, frame in frames.items()
+            for row in frame.rows
+            if row.subject in subjects
+        ]
+    if not rows:
+        return
+    rows.sort(key=lambda pair: -_ratio(pair[1].sens, pair[1].fpr))
+    yield f"| {'finding' if concept.kind is Kind.DISEASE else 'in'} | sens | fpr | LR+ | LR− |"
+    yield "|---|---|---|---|---|"
+    for name, row in rows[:_MOST_ROWS]:
+        cells = [name, _number(row.sens), _number(row.fpr, row.derived), *_ratios(row)]
+        yield f"| {' | '.join(cells)} |"
+    if len(rows) > _MOST_ROWS:
+        yield f"\nand {len(rows) - _MOST_ROWS:,} more"
