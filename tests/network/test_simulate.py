@@ -290,3 +290,15 @@ def test_the_tour(tour):
 def test_what_cannot_be_drawn_is_refused(text, design, message):
     with pytest.raises(kbdsl.KbdslError, match=message):
         list(simulate(network(text), 5, **design))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "jsonl"])
+def test_the_command_writes_cases_that_read_back_the_same(cli, write, suffix):
+    source, output = write("a.kb", EVERY_CONSTRUCT), f"cases.{suffix}"
+    ran = cli("simulate", source, "-n", 60, "--seed", 3, "--unknown", 0.2, "-o", output)
+    assert (ran.exit_code, ran.stdout) == (0, "")
+    model = network(EVERY_CONSTRUCT)
+    read, drawn = kbdsl.read_cases(output, model), simulate(model, 60, seed=3, unknown=0.2)
+    assert [(c.id, c.diagnosis) for c in read] == [(c.id, c.diagnosis) for c in drawn]
+    for ours, theirs in zip(model.diagnose_many(read), model.diagnose_many(drawn)):
+        assert ours.probabilities == theirs.probabilities

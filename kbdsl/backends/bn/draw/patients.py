@@ -170,7 +170,7 @@ class Population:
             state = observer.closure.states(low, high) * self.decisive[:, None]
             with np.errstate(divide="ignore", invalid="ignore"):
                 scores = model.score(Evidence(low, high, state), Settings())
-            belied = (scores.merit.T == np.where(patients.has, -np.inf, np.inf)).any(axis=0)
+            belied = (np.where(patients.has, -np.inf, np.inf) == scores.merit.T).any(axis=0)
             belied[scores.impossible] = True
             faulty[:, belied & ~faulty.any(axis=0)] = True
         return faulty

@@ -1,0 +1,119 @@
+"""What can still be asked of one case, and at what cost."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from kbdsl.cases.closure import ABSENT, PRESENT, UNKNOWN
+from kbdsl.cases.evidence import Evidence
+from kbdsl.ir.vocabulary import Expression, Kind, Not, Vocabulary
+
+_DEARER = 10  # than the stage before, for a stage in which no finding states a cost
+_ALMOST_FREE = 0.1  # of the least other cost, for a cost of 0; or anything free would come first
+
+
+class Suggestion(Struct, frozen=True, omit_defaults=True):
+    """A finding to examine next."""
+
+    name: str
+    worth: float  # its gain for each unit of cost, which orders the suggestions
+    cost: float | None = None  # as the knowledge base states it
+    information: float | None = None  # expected, in bits; not for CADIAG
+    predictions: dict[str, float] = {}  # BN: of the finding, or of each of its values or terms
+    about: tuple[str, ...] = ()  # the diseases that it tells most about, or would support
+    confirms: tuple[str, ...] = ()  # CADIAG
+    excludes: tuple[str, ...] = ()
+    through: tuple[str, ...] = ()  # the rules and terms that wait for it
+
+
+@dataclass
+class Gain:
+    """What knowing a concept would bring."""
+
+    amount: float = 0.0
+    about: dict[str, float] = field(default_factory=dict)  # each disease's part of it
+    confirms: dict[str, None] = field(default_factory=dict)
+    excludes: dict[str, None] = field(default_factory=dict)
+    through: dict[str, None] = field(default_factory=dict)
+
+    def add(self, other: "Gain", share: float = 1.0) -> None:
+        self.amount += share * other.amount
+        for disease, part in other.about.items():
+            self.about[disease] = self.about.get(disease, 0) + share * part
+        self.confirms |= other.confirms
+        self.excludes |= other.excludes
+        self.through |= other.through
+
+
+class Questions:
+    """A question is a finding: one answer settles all its values or terms."""
+
+    def __init__(
+        self, vocabulary: Vocabulary, evidence: Evidence, last_stage: int, skip: Collection[str]
+    ) -> None:
+        self.vocabulary, self.evidence = vocabulary, evidence
+        self.last_stage, self.skip = last_stage, skip
+        stated = [c for c in vocabulary.concepts if c.cost]
+        self.usual_cost = [min([1.0, *(c.cost or 1 for c in stated)])]
+        for stage in range(1, len(vocabulary.stages)):
+            own = (c.cost or 1 for c in stated if c.stage == stage)
+            self.usual_cost.append(min(own, default=_DEARER * self.usual_cost[-1]))
+
+    def cost(self, name: str) -> float:
+        """A finding without a cost counts as the cheapest of its stage."""
+        concept = self.vocabulary[name]
+        if concept.cost is None:
+            return self.usual_cost[concept.stage]
+        return concept.cost or _ALMOST_FREE * self.usual_cost[0]
+
+    def is_unknown(self, name: str) -> bool:
+        return bool(self.evidence.state[self.vocabulary.index[name], 0] == UNKNOWN)
+
+    def can_ask(self, name: str) -> bool:
+        concept = self.vocabulary[name]
+        is_finding = concept.kind in (Kind.FINDING, Kind.CHOICE, Kind.MEASUREMENT)
+        return is_finding and concept.stage <= self.last_stage and name not in self.skip
+
+    def asking(self, name: str) -> str:
+        """The question for a concept. A term that only waits for its condition is its own."""
+        concept, evidence = self.vocabulary[name], self.evidence
+        if concept.kind is not Kind.TERM:
+            return concept.finding
+        at = self.vocabulary.index[concept.finding]
+        return name if evidence.low[at, 0] == evidence.high[at, 0] else concept.finding
+
+    def pass_to_inputs(self, gains: dict[str, Gain], dependent: list[str]) -> None:
+        """Shares out each rule's gain among what it waits for. `dependent` has inputs first."""
+        for name in reversed(dependent):
+            if gain := gains.pop(name, None):
+                concept = self.vocabulary[name]
+                expressions = (concept.expression, *(each.condition for each in concept.ranges))
+                waits = {self.asking(n): None for e in expressions if e for n in self._open(e)[1]}
+                gain.through = gain.through or {name: None}
+                for question in waits:
+                    gains.setdefault(question, Gain()).add(gain, 1 / len(waits))
+
+    def _open(self, expression: Expression) -> tuple[bool | None, list[str]]:
+        """An expression's value, or else the unknown names that could still decide it."""
+        if isinstance(expression, str):
+            at = self.vocabulary.index[expression]
+            state = self.evidence.state[at, 0]
+            if state == UNKNOWN:
+                return None, [expression]
+            return state == PRESENT or (state != ABSENT and self.evidence.low[at, 0] >= 0.5), []
+        if isinstance(expression, Not):
+            value, names = self._open(expression.operand)
+            return (None if value is None else not value), names
+        values, lists = zip(*map(self._open, expression.operands))
+        if values.count(True) >= expression.count:
+            return True, []
+        if len(values) - values.count(False) < expression.count:
+            return False, []
+        return None, [name for names in lists for name in names]
+
+    def ranked(self, gains: Mapping[str, Gain]) -> Iterator[tuple[str, float]]:
+        """The questions that can be asked, with their worth, the best first."""
+        worth = {q: gain.amount / self.cost(q) for q, gain in gains.items() if self.can_ask(q)}
+        # Rounding keeps equal questions in alphabetical order.
+        yield from sorted(worth.items(), key=lambda item: (-float(f"{item[1]:.9g}"), item[0]))
