@@ -9,23 +9,58 @@ from kbdsl.diagnostics import CaseError, did_you_mean, nearest, quoted
 from kbdsl.ir.vocabulary import Concept, Vocabulary
 
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
-_PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u00a1-\u00bf\u2000-\u206f\u3000-\u3003]")
-# What changes a meaning: comparisons, a sign before a number or at the end, a decimal point.
-_SIGNS = re.compile(r"[<>=≤≥≠≮≯+]|(?<!\w)-(?=\d)|-\s*$|(?<=\d)[.,](?=\d)")
+_STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "−": "-"})
+_PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u00a1-\u00bf\u2000-\u206f\u3000-\u3003\ufeff≤≥]")
+# What changes a meaning: a comparison, a negation, a plus, a minus before a number or at the end.
+_SIGNS = re.compile(r"[<>=≤≥≠≮≯+±¬]|^!|(?<!\w)-(?=\d)|-(?=\)?$)")
+_NUMBERS = re.compile(r"\d+(?:[.,]\d+)*")
+_WITH_UNIT = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]+)[)\]]")
 
 
 class UnknownNameError(CaseError):
     pass
 
 
+def as_written(text: str) -> str:
+    return normalize("NFC", text.strip())
+
+
+def any_case(text: str) -> str:
+    return as_written(text).casefold()
+
+
 def fold(text: str) -> str:
     """The text without letter case, accents, spacing or punctuation."""
-    return _PUNCTUATION.sub("", _ACCENTS.sub("", normalize("NFKD", text).casefold()))
+    if not text.isascii():
+        text = _ACCENTS.sub("", normalize("NFKD", text).casefold()).translate(_STROKES)
+    return _PUNCTUATION.sub("", text.lower())
 
 
 def fold_keeping_signs(text: str) -> str:
-    """Like `fold`, but `<5` stays apart from `>5`, `ER+` from `ER-`, and `1.0` from `10`."""
-    return fold(text) + "".join(_SIGNS.findall(text)).replace(",", ".").strip()
+    """Like `fold`, but `<5` stays apart from `>5`, `ER+` from `ER-`, and `1-2` from `12`."""
+    numbers = _NUMBERS.findall(text)
+    is_plain = len(numbers) < 2 and all(map(str.isdigit, numbers))
+    return (
+        fold(text) + _signs(text) + ("" if is_plain else f"({' '.join(numbers)})").replace(",", ".")
+    )
+
+
+def _signs(text: str) -> str:
+    found = "".join(_SIGNS.findall(text.strip().replace("−", "-").replace("–", "-")))
+    return found.replace("≤", "<=").replace("≥", ">=")
+
+
+def unit_factor(concept: Concept, unit: str) -> float | None:
+    """What converts from a unit, however it is typed; None if it is not declared."""
+
+    def plain(name: str) -> str:
+        return "".join(normalize("NFKC", name).replace("μ", "u").split())
+
+    for same in (plain, lambda name: plain(name).casefold()):
+        factors = {known.times for known in concept.units if same(known.name) == same(unit)}
+        if len(factors) == 1:
+            return factors.pop()
+    return None
 
 
 class Spellings:
@@ -40,13 +75,20 @@ class Spellings:
         for number, folded in enumerate(self._folds):
             for own in (True, False):
                 if (key := folded(text)) and (found := self._table(number, own).get(key)):
-                    return list(found)
+                    return [name for name in found if not self._signs_clash(text, name)]
         return []
 
     def nearest(self, text: str) -> str | None:
         names = {spelling: name for name, known in self.spellings.items() for spelling in known}
         spelling = nearest(text, names)
         return names[spelling] if spelling else None
+
+    def _signs_clash(self, text: str, name: str) -> bool:
+        """Whether the text is `ER-` and the name is known as `ER+`."""
+        if not (signs := _signs(text)):
+            return False
+        alike = {_signs(known) for known in self.spellings[name] if fold(known) == fold(text)}
+        return any(alike) and signs not in alike
 
     def _table(self, number: int, own: bool) -> dict[str, dict[str, None]]:
         if (number, own) not in self._tables:
@@ -56,10 +98,6 @@ class Spellings:
                     table.setdefault(self._folds[number](spelling), {})[name] = None
             self._tables[number, own] = table
         return self._tables[number, own]
-
-
-def as_written(text: str) -> str:
-    return normalize("NFC", text.strip())
 
 
 class Names:
@@ -78,20 +116,41 @@ class Names:
             case [name]:
                 return name
             case []:
-                meant = did_you_mean(self._nearest(text[:200]))
+                meant = self._units_hint(text) or did_you_mean(self._nearest(text[:200]))
                 raise UnknownNameError(f"unknown {self.what} `{text[:200]}`{meant}")
             case several:
                 raise CaseError(
                     f"`{text}` could be {quoted(several, 'or')}; use one of these names"
                 )
 
+    def _units_hint(self, text: str) -> str:
+        split = _WITH_UNIT.fullmatch(text[:200])
+        for name in self._spelled(split[1]) if split else ():
+            if units := quoted((unit.name for unit in self.vocabulary[name].units), "or"):
+                return f"; `{name}` is measured in {units}"
+        return ""
+
     def _matches(self, text: str) -> list[str]:
+        return self._spelled(text) or [name for name, _ in self._with_unit(text)]
+
+    def unit_in(self, text: str) -> str:
+        """The unit that a heading such as `Glucose (mmol/L)` gives its bare numbers."""
+        units = (unit for _, unit in self._with_unit(text))
+        return next(units, "") if text[-1:] in ")]" and not self._spelled(text) else ""
+
+    def _spelled(self, text: str) -> list[str]:
         return [text] if text in self._among else self._spellings.matches(text)
+
+    def _with_unit(self, text: str) -> Iterator[tuple[str, str]]:
+        if split := _WITH_UNIT.fullmatch(text[:200]):
+            for name in self._spelled(split[1]):
+                if unit_factor(self.vocabulary[name], split[2]) is not None:
+                    yield name, split[2]
 
     @cached_property
     def _spellings(self) -> Spellings:
         spellings = {name: list(self._known_as(self.vocabulary[name])) for name in self._among}
-        return Spellings(spellings, [as_written, fold_keeping_signs, fold])
+        return Spellings(spellings, [as_written, any_case, fold_keeping_signs, fold])
 
     def _known_as(self, concept: Concept) -> Iterator[str]:
         yield concept.name

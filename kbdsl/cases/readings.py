@@ -2,25 +2,38 @@
 
 import math
 import re
+import reprlib
 from functools import cache
-from numbers import Real
+from numbers import Integral, Rational, Real
 from typing import NamedTuple
-from unicodedata import normalize
 
-from kbdsl.cases.names import Names, Spellings, as_written, fold_keeping_signs
+from kbdsl.cases.names import (
+    Names,
+    Spellings,
+    any_case,
+    as_written,
+    fold_keeping_signs,
+    unit_factor,
+)
 from kbdsl.diagnostics import CaseError, did_you_mean, quoted
 from kbdsl.ir.vocabulary import Concept, Kind, Vocabulary
 
 LARGEST = 1e300  # stands for "no bound" on a measurement
 
 GAPS = frozenset(
-    {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "unknown", "not done"}
+    {"", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "\\n"}
+    | {"unknown", "missing", "not done"}
 )
 YES = frozenset({"yes", "y", "x", "true", "t", "pos", "positive", "present", "+", "✓", "✔"})
 NO = frozenset({"no", "n", "false", "f", "neg", "negative", "absent", "-"})
+# A spreadsheet saves its truth values in the language that it is set to.
+YES |= {"wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "ja", "oui", "sí", "si"}
+NO |= {"falsch", "faux", "falso", "onwaar", "nein", "nee", "non"}
 
+_TYPOGRAPHY = str.maketrans("−–\u00a0\u2009\u202f’＜＞⩽⩾", "--   '<>≤≥")
 _NUMBER = r"[-+]?(?:\d+(?:[.,' ]\d+)*\.?|[.,]\d+)(?:e[-+]?\d+)?"
 _QUANTITY = re.compile(rf"(<=|>=|<|>|≤|≥|=)?\s*({_NUMBER})\s*(.*)", re.IGNORECASE | re.DOTALL)
+_WHOLE = re.compile(r"\+?(-?)0*(\d+)(?:[.,]0{1,2})?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
 
 
@@ -42,18 +55,24 @@ class Interpreter:
 
     def read(self, name: str, value: object) -> Reading | None:
         """None for a gap. Raises `CaseError` for a name or value that makes no sense."""
-        text = cell_text(value)
+        text = cell_text(value).translate(_TYPOGRAPHY)
         is_gap = text.casefold() in GAPS
         if is_gap and not self.names.matches(name):
             return None
         concept = self.vocabulary[self.names.find(name)]
-        if not text or (concept.parts and (part := self._part(concept, text))):
-            return Reading(part, 1.0, 1.0) if text else None
+        if concept.ignored:
+            return None
+        if text and concept.parts and (part := self._part(concept, text)):
+            return Reading(part, 1.0, 1.0)
         if is_gap or (text == "-" and concept.parts):
             return None
         if concept.kind is Kind.MEASUREMENT:
-            return _measurement(concept, text)
+            if concept.others_unknown and not _QUANTITY.fullmatch(text):
+                return None
+            return _measurement(concept, text, self.names.unit_in(name))
         if concept.kind is Kind.CHOICE:
+            if concept.others_unknown:
+                return None
             spellings = self._parts(concept.name)
             meant = spellings.nearest(text)
             values = quoted((own for own, *_ in spellings.spellings.values()), "or")
@@ -65,15 +84,13 @@ class Interpreter:
     def _part(self, concept: Concept, text: str) -> str | None:
         """The value or term that a text names."""
         spellings, is_choice = self._parts(concept.name), concept.kind is Kind.CHOICE
-        if not is_choice and _QUANTITY.fullmatch(text):
+        if not is_choice and (quantity := _QUANTITY.fullmatch(text)) and not quantity[3]:
             return None
         tries = [text, text.removeprefix(f"{concept.name}.")]
-        if is_choice and re.fullmatch(r"[-+]?\d+([.,]0{1,2})?", text):
-            tries.append(re.sub(r"^\+?0*(?=\d)|[.,]0+$", "", text))
-        if is_choice and text.casefold() in YES | NO:
-            tries += ("yes", "true", "1") if text.casefold() in YES else ("no", "false", "0")
-            if "1" in tries or "0" in tries:  # only where the values are just 0 and 1
-                tries = tries if len(concept.parts) == 2 else tries[:-1]
+        if is_choice:
+            tries += _other_words(
+                text, [own.casefold() for own, *_ in spellings.spellings.values()]
+            )
         for attempt in tries:
             if len(found := spellings.matches(attempt)) > 1:
                 raise CaseError(f"`{text}` could be {quoted(found, 'or')}")
@@ -84,24 +101,41 @@ class Interpreter:
     def _spellings_of_parts(self, finding: str) -> Spellings:
         parts = map(self.vocabulary.__getitem__, self.vocabulary[finding].parts)
         spellings = {p.name: [p.name.partition(".")[2], *filter(None, [p.label])] for p in parts}
-        return Spellings(spellings, [as_written, fold_keeping_signs])
+        return Spellings(spellings, [as_written, any_case, fold_keeping_signs])
+
+
+def _other_words(text: str, values: list[str]) -> list[str]:
+    """What else a cell may mean among some values: `2` by `2.0`, `1` by `yes`, `male` by `M`."""
+    word = whole[1] + whole[2] if (whole := _WHOLE.fullmatch(text)) else text.casefold()
+    if {"female", "male"} <= set(values) and word in ("f", "m"):
+        return ["female" if word == "f" else "male"]
+    # Among three grades, 1 is no plain yes.
+    sides = (YES | {"1"}, NO | {"0"}) if len(values) == 2 else (YES, NO)
+    answers = [[value for value in values if value in side] for side in sides]
+    if all(len(answer) == 1 for answer in answers):
+        return [word, *(answer for side, [answer] in zip(sides, answers) if word in side)]
+    return [word]
 
 
 def cell_text(value: object) -> str:
     """A cell as text: empty for None and NaN, and whole numbers without a decimal point."""
     if isinstance(value, str):
-        return value.strip().replace("−", "-")
+        return value.strip()
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, int):
-        return str(value) if abs(value) < LARGEST else "inf"
-    if isinstance(value, Real):
-        return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
-    return "" if value is None else str(value)
+    if isinstance(value, int | Integral):
+        return str(value) if abs(int(value)) < LARGEST else "inf"
+    if isinstance(value, float | Real):  # by `str`, a float32 keeps the digits that it was given
+        number = float(value) if isinstance(value, Rational) else value
+        return "" if math.isnan(number) else str(number).removesuffix(".0")
+    if isinstance(value, list | dict):
+        return reprlib.repr(value)  # however deep or long
+    return "" if value is None or type(value).__name__ == "NAType" else str(value)
 
 
 def parse_number(text: str) -> float | None:
     """A number with a decimal point or comma, and perhaps grouped digits; None if it is none."""
+    text = text.translate(_TYPOGRAPHY)
     if not re.fullmatch(_NUMBER, text, re.IGNORECASE):
         return None
     if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
@@ -115,11 +149,18 @@ def parse_number(text: str) -> float | None:
         return None
 
 
+def numeral(text: str) -> str:
+    """The number in a cell such as `<1,200 U/L`, as it is written; or nothing."""
+    match = _QUANTITY.fullmatch(text.strip().translate(_TYPOGRAPHY))
+    return match[2] if match else ""
+
+
 def _degree(concept: Concept, text: str) -> float:
     word = text.casefold()
     if word in YES or word in NO:
         return float(word in YES)
-    number = parse_number(text.removesuffix("%").strip())
+    # No degree runs to thousands, so `1,000` is one.
+    number = parse_number(text.removesuffix("%").strip().replace(",", "."))
     if number is None:
         takes = "yes or no" if concept.kind is Kind.DISEASE else "yes, no or a degree from 0 to 1"
         raise CaseError(f"`{concept.name}` takes {takes}, not `{text[:80]}`")
@@ -133,15 +174,15 @@ def _degree(concept: Concept, text: str) -> float:
     return degree
 
 
-def _measurement(concept: Concept, text: str) -> Reading:
-    match = _QUANTITY.fullmatch(normalize("NFKC", text))
+def _measurement(concept: Concept, text: str, usual_unit: str) -> Reading:
+    match = _QUANTITY.fullmatch(text)
     number = parse_number(match[2]) if match else None
     if match is None or number is None:
         terms = quoted((part.partition(".")[2] for part in concept.parts), "or")
         takes = f"a number, or {terms}" if terms else "a number"
         raise CaseError(f"`{concept.name}` takes {takes}, not `{text[:80]}`")
-    if match[3]:  # rounded, so that 0.7 times 10 is not just above 7
-        number = float(f"{number * _factor(concept, match[3]):.14g}")
+    if unit := match[3] or usual_unit:  # rounded, so that 0.7 times 10 is not just above 7
+        number = float(f"{number * _factor(concept, unit):.14g}")
     if not abs(number) < LARGEST:
         raise CaseError(f"`{text[:80]}` is out of range for `{concept.name}`")
     sign = match[1] or "="
@@ -152,13 +193,8 @@ def _measurement(concept: Concept, text: str) -> Reading:
 
 
 def _factor(concept: Concept, unit: str) -> float:
-    def plain(name: str) -> str:
-        return "".join(normalize("NFKC", name).replace("μ", "u").split())
-
-    for same in (plain, lambda name: plain(name).casefold()):
-        factors = {known.times for known in concept.units if same(known.name) == same(unit)}
-        if len(factors) == 1:
-            return factors.pop()
+    if (factor := unit_factor(concept, unit)) is not None:
+        return factor
     declared = quoted((known.name for known in concept.units), "or")
     hint = f"use {declared}" if declared else "give the bare number"
     raise CaseError(f"`{unit[:80]}` is not a declared unit of `{concept.name}`; {hint}")

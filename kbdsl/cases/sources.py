@@ -1,103 +1,149 @@
-"""Where cases come from: files, folders, mappings and data frames."""
+"""Where cases come from: files, folders, standard input, mappings and data frames."""
 
-import csv
-import json
-from collections.abc import Iterable, Iterator, Sequence
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby, tee
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-from kbdsl.arrays import ints
-from kbdsl.cases.names import fold
-from kbdsl.cases.readings import cell_text
+from kbdsl.cases.delimited import delimited_grid
+from kbdsl.cases.documents import read_document, read_lines
+from kbdsl.cases.duplicates import noting_duplicates
+from kbdsl.cases.frames import frame_tables, parquet_tables
+from kbdsl.cases.grids import read_grid
+from kbdsl.cases.layout import Layout
 from kbdsl.cases.table import Case, Cases, Table, as_case, chunks
-from kbdsl.diagnostics import CaseError, UsageError
-from kbdsl.files import PathLike, read_bytes
+from kbdsl.cases.text import TextFile
+from kbdsl.diagnostics import CaseError, UsageError, did_you_mean, listing, nearest
+from kbdsl.files import PathLike
 from kbdsl.ir.vocabulary import Vocabulary
+
+_JSON_LINES = (".jsonl", ".ndjson")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_SUFFIXES = (".json", *_JSON_LINES, ".csv", ".tsv", *_WORKBOOKS, ".parquet")
 
 
 def read_files(
-    paths: Sequence[PathLike], vocabulary: Vocabulary | None = None, target: str = "diagnosis"
+    paths: Sequence[PathLike],
+    vocabulary: Vocabulary | None = None,
+    target: str = "diagnosis",
+    *,
+    id_column: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Cases:
-    """The cases in files and folders. The vocabulary helps to find a table's header."""
-    files = [file for path in paths for file in _files(Path(path))]
+    """The cases in files and folders, in their order; `-` is standard input.
+
+    The vocabulary helps to find a table's header. Of several files, one that cannot be read
+    becomes a refused case, so that the others go on.
+    """
+    layout = Layout(vocabulary, target, id_column, sheet, encoding)
+    files = [file for path in paths for file in _files(path)]
+
+    def parts(size: int) -> Iterator[Case | Table]:
+        for file in files:
+            try:
+                yield from file.read(layout, size, f"{file.name}:" * (len(files) > 1))
+            except CaseError as error:
+                if len(files) == 1:
+                    raise
+                yield Case({}, file.name, origin=file.name, problem=str(error))
 
     def tables(size: int) -> Iterator[Table]:
-        records = [file for file in files if file.suffix.lower() in (".json", ".jsonl")]
-        cases = chain.from_iterable(_json_cases(file, target) for file in records)
-        yield from map(Table.of, chunks(cases, size))
-        for file in files:
-            if file not in records:
-                yield from _tables(file, size, target)
+        for kind, group in groupby(parts(size), type):
+            run: Iterable[Any] = group
+            yield from run if kind is Table else map(Table.of, chunks(run, size))
 
-    return Cases(tables)
+    return Cases(lambda size: noting_duplicates(tables(size)))
 
 
-def as_cases(given: Any, target: str = "diagnosis") -> Cases:
-    """From `Cases`, a pandas DataFrame, or any number of cases or mappings."""
+def as_cases(given: Any, target: str = "diagnosis", *, once: bool = False) -> Cases:
+    """From `Cases`, a path, a pandas DataFrame, or any number of cases or mappings.
+
+    What a generator yields is kept for further passes, unless there is to be just one.
+    """
     if isinstance(given, Cases):
         return given
+    if isinstance(given, str | os.PathLike):
+        return read_files([given], target=target)
     if hasattr(given, "iloc") and hasattr(given, "columns"):
-        return Cases(partial(_frame_tables, given, target))
-    return Cases.of(
-        lambda: (as_case(case, n, f"case {n}", target) for n, case in enumerate(given, 1))
-    )
+        return Cases(partial(frame_tables, given, Layout(target=target)))
+    if isinstance(given, Mapping | Case) or not isinstance(given, Iterable):
+        raise UsageError(f"expected a list of cases, not one {type(given).__name__}")
+    again: Callable[[], Iterable[Any]] = partial(iter, given)
+    if isinstance(given, Iterator) and not once:
+        again = partial(copy, tee(given, 1)[0])
+    return Cases.of(lambda: (_numbered(case, n, target) for n, case in enumerate(again(), 1)))
 
 
-def _files(path: Path) -> list[Path]:
-    if not path.exists():
-        raise UsageError(f"{path} does not exist")
-    return sorted(path.glob("*.json*")) if path.is_dir() else [path]
+def _numbered(given: object, number: int, target: str) -> Case:
+    try:
+        return as_case(given, number, f"case {number}", target)
+    except CaseError as error:
+        return Case({}, str(number), problem=f"case {number}: {error}")
 
 
-def _json_cases(file: Path, target: str) -> Iterator[Case]:
-    text = read_bytes(file).decode("utf-8-sig")
-    lines = file.suffix.lower() == ".jsonl"
-    loaded = [json.loads(line) for line in text.split("\n") if line] if lines else json.loads(text)
-    for number, record in enumerate(loaded if isinstance(loaded, list) else [loaded], 1):
-        if "phenotypicFeatures" in record:
-            features = {
-                f["type"]["id"]: not f.get("excluded") for f in record["phenotypicFeatures"]
-            }
-            diagnosis = [
-                d["term"]["id"] for d in record.get("diseases", ()) if not d.get("excluded")
-            ]
-            record = {"id": record.get("id"), "findings": features, target: diagnosis}
-        yield as_case(record, number, f"{file}, {'line' if lines else 'case'} {number}", target)
+class _File:
+    def __init__(self, path: Path) -> None:
+        self.path, self.name = path, str(path)
+
+    def read(self, layout: Layout, size: int, id_prefix: str) -> Iterator[Case | Table]:
+        """By content rather than by suffix: many an `.xls` from a laboratory is text."""
+        with self.path.open("rb") as stream:
+            magic = stream.read(4)
+        if magic == b"PAR1":
+            return parquet_tables(self.path, self.name, layout, size, id_prefix)
+        if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+            from kbdsl.cases.workbooks import workbook_grid
+
+            return read_grid(workbook_grid(self.path, self.name, layout), layout, size, id_prefix)
+        text, suffix = TextFile(self.path, self.name, layout), self.path.suffix.lower()
+        first = "{" if suffix == ".json" else next(filter(None, map(str.strip, text.lines())), "")
+        if suffix in (".csv", ".tsv") or not (suffix in _JSON_LINES or first[:1] in ("{", "[")):
+            return read_grid(delimited_grid(text, layout), layout, size, id_prefix)
+        is_lines = first.endswith("}") or (suffix in _JSON_LINES and first not in ("{", "["))
+        cases = (read_lines if is_lines else read_document)(text, layout, id_prefix)
+        if (leading := next(cases, None)) is None:
+            raise CaseError(f"{self.name} has no cases")
+        return chain([leading], cases)
 
 
-def _tables(file: Path, size: int, target: str) -> Iterator[Table]:
-    with file.open(encoding="utf-8-sig", newline="") as stream:
-        rows = csv.reader(stream, delimiter="\t" if file.suffix.lower() == ".tsv" else ",")
-        header = next(rows, None)
-        if not header:
-            raise CaseError(f"{file} is empty")
-        for chunk in chunks(enumerate(rows, 2), size):
-            numbers, cells = zip(*chunk)
-            columns = dict(zip(header, zip(*cells)))
-            roles = {fold(name): name for name in columns}
-            ids = columns.pop(roles.get("id", ""), [number - 1 for number in numbers])
-            diagnoses = columns.pop(roles.get(fold(target), ""), None)
-            origins = [f"{file}, row {number}" for number in numbers]
-            coded = {name: _coded(column) for name, column in columns.items()}
-            yield Table.of_columns(coded, ids=ids, diagnoses=diagnoses, origins=origins)
+class _Piped(_File):
+    """What can be read only once, copied to a private file that goes when this does."""
+
+    def __init__(self, stream: BinaryIO, name: str) -> None:
+        from tempfile import NamedTemporaryFile
+
+        self._copy = NamedTemporaryFile(prefix="kbdsl-")  # noqa: SIM115
+        shutil.copyfileobj(stream, self._copy)
+        self._copy.flush()
+        self.path, self.name = Path(self._copy.name), name
 
 
-def _coded(column: Iterable[str]) -> Any:
-    codes = {value: code for code, value in enumerate(dict.fromkeys(chain([""], column)))}
-    return list(codes)[1:], ints(map(codes.__getitem__, column))
-
-
-def _frame_tables(frame: Any, target: str, size: int) -> Iterator[Table]:
-    arrays = {cell_text(name): column.array for name, column in frame.items()}
-    roles = {fold(name): name for name in arrays}
-    ids = arrays.pop(roles.get("id", ""), frame.index)
-    diagnoses = arrays.pop(roles.get(fold(target), ""), None)
-    for start in range(0, len(frame), size):
-        part, columns = slice(start, start + size), {}
-        for name, array in arrays.items():
-            codes, values = array[part].factorize()
-            columns[name] = values.tolist(), codes + 1
-        gold = None if diagnoses is None else diagnoses[part]
-        yield Table.of_columns(columns, ids=ids[part], diagnoses=gold)
+def _files(given: PathLike) -> list[_File]:
+    path = Path(given)
+    if given == "-":
+        return [_Piped(sys.stdin.buffer, "standard input")]
+    if path.is_fifo():
+        with path.open("rb") as stream:
+            return [_Piped(stream, str(path))]
+    if path.is_file():
+        return [_File(path)]
+    if path.exists() and not path.is_dir():
+        raise UsageError(f"{path} is neither a file nor a folder")
+    if not path.is_dir():
+        meant = nearest(path.name, (near.name for near in path.parent.glob("*.*")))
+        raise UsageError(f"{path} does not exist{did_you_mean(meant)}")
+    found = [
+        file
+        for file in sorted(path.rglob("*"))
+        if file.suffix.lower() in _SUFFIXES and file.is_file()
+        if not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
+    ]
+    if not found:
+        raise CaseError(f"{path} holds no {listing(_SUFFIXES, 'or')} files")
+    return list(map(_File, found))

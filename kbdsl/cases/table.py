@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from kbdsl.arrays import Ints, ints
 from kbdsl.cases import phenopackets
-from kbdsl.cases.names import Names
+from kbdsl.cases.names import Names, fold
 from kbdsl.cases.readings import GAPS, cell_text
 from kbdsl.diagnostics import CaseError
 
@@ -25,6 +25,17 @@ class Case(Struct, frozen=True):
 
 
 @dataclass
+class Numbered:
+    """Places such as "cases.csv, row 7", spelled out only when one is asked for."""
+
+    prefix: str
+    numbers: Sequence[int]
+
+    def __getitem__(self, row: int) -> str:
+        return f"{self.prefix}{self.numbers[row]}"
+
+
+@dataclass
 class Table:
     """A chunk of cases. Case `i` has in column `c` the cell `cells[starts[c] + codes[c, i] - 1]`,
     or none if that code is 0."""
@@ -34,11 +45,12 @@ class Table:
     codes: Ints  # columns × cases
     ids: Sequence[object]
     diagnoses: Sequence[object] | None = None  # as written
-    origins: Sequence[str] | None = None
+    origins: Sequence[str] | Numbered | None = None
     problems: Mapping[int, str] = field(default_factory=dict)
+    empty: Sequence[str] = ()  # the columns without a single cell
 
     def __len__(self) -> int:
-        return self.codes.shape[1]
+        return len(self.ids)
 
     @property
     def columns(self) -> list[str]:
@@ -51,8 +63,9 @@ class Table:
         cells = [(name, value) for name, (values, _) in filled.items() for value in values]
         counts = ints(len(values) for values, _ in filled.values())
         codes = np.array([codes for _, codes in filled.values()], np.intp)
+        empty = [name for name in columns if name not in filled]
         shape = len(filled), len(about["ids"])
-        return cls(cells, counts.cumsum() - counts, codes.reshape(shape), **about)
+        return cls(cells, counts.cumsum() - counts, codes.reshape(shape), empty=empty, **about)
 
     @classmethod
     def of(cls, cases: Sequence[Case]) -> Self:
@@ -77,6 +90,26 @@ class Table:
         columns = {name: (values, column) for name, (_, values, column) in distinct.items()}
         return cls.of_columns(
             columns, ids=ids, diagnoses=diagnoses, origins=origins, problems=problems
+        )
+
+    def part(self, start: int, stop: int) -> "Table":
+        """Some of the cases, with only the cells that they have."""
+        rows = range(len(self))[start:stop]
+        if len(rows) == len(self):
+            return self
+        filled = self.codes[:, start:stop].any(axis=1)
+        codes, starts = self.codes[filled, start:stop], self.starts[filled]
+        cells = starts[:, None] + codes - 1
+        used = np.unique(cells[codes > 0])
+        starts = used.searchsorted(starts)
+        return Table(
+            [self.cells[cell] for cell in used.tolist()],
+            starts,
+            np.where(codes > 0, used.searchsorted(cells) - starts[:, None] + 1, 0),
+            self.ids[start:stop],
+            None if self.diagnoses is None else self.diagnoses[start:stop],
+            [self.origin(row) for row in rows],
+            {row - start: problem for row, problem in self.problems.items() if row in rows},
         )
 
     def cells_of(self, row: int) -> Ints:
@@ -167,7 +200,14 @@ def as_case(
         for key, role in _roles(target).items():
             if role != "findings":
                 findings.pop(key, None)
+        if names and target != "diagnosis":
+            findings = {key: value for key, value in findings.items() if not gives_away(key, names)}
     return Case(findings, name, split_diagnoses(diagnosis), origin)
+
+
+def gives_away(name: str, names: Names | None) -> bool:
+    """Whether a column holds diagnoses, though it is not the target."""
+    return names is not None and fold(name) == "diagnosis" and not names.matches(name)
 
 
 @cache

@@ -1,0 +1,94 @@
+"""Tables whose columns have types: pandas DataFrames and Parquet files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kbdsl.arrays import Ints
+from kbdsl.cases.layout import Layout
+from kbdsl.cases.readings import cell_text
+from kbdsl.cases.table import Numbered, Table
+from kbdsl.diagnostics import CaseError
+
+Coded = tuple[list[Any], Ints]
+
+_FEW = 16  # whole numbers below this are their own codes
+
+
+def frame_tables(frame: Any, layout: Layout, size: int) -> Iterator[Table]:
+    """Without an `id` column, a case is known by its label in the index."""
+    header = [cell_text(name) or f"column {n}" for n, name in enumerate(frame.columns, 1)]
+    columns = layout.columns(header, "the data frame")
+    series = [column for _, column in frame.items()]
+    arrays = [s.to_numpy() if _is_numeric(s.dtype) else s.array for s in series]
+    ids = frame.index if columns.id is None else arrays[columns.id]
+    for start in range(0, len(frame), size):
+        part = slice(start, start + size)
+        coded = {name: _coded(arrays[place][part]) for name, place in columns.findings.items()}
+        gold = None if columns.target is None else arrays[columns.target][part]
+        yield Table.of_columns(coded, ids=ids[part], diagnoses=gold)
+
+
+def _is_numeric(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
+def _coded(array: Any) -> Coded:
+    from pandas import factorize
+
+    if _is_numeric(array.dtype) and array.dtype.kind != "f":
+        numbers = array.astype(np.intp)
+        if numbers.view(np.uintp).max() < _FEW:  # so none is negative either
+            used = np.bincount(numbers) > 0
+            values = np.flatnonzero(used).astype(array.dtype).tolist()
+            return values, numbers + 1 if used.all() else used.cumsum()[numbers]
+    if array.dtype == object or str(array.dtype) == "object":  # anything may be in there
+        array = np.array([cell_text(cell) or None for cell in array], object)
+    codes, distinct = factorize(array)
+    return _exact(np.asarray(distinct)), codes + 1
+
+
+def _exact(values: Any) -> list[Any]:
+    """Widening would make a float32's 0.7 less than 0.7, and a date a number."""
+    is_narrow = values.dtype.kind in "mM" or (values.dtype.kind == "f" and values.itemsize < 8)
+    return list(values) if is_narrow else values.tolist()
+
+
+def parquet_tables(
+    path: Path, name: str, layout: Layout, size: int, id_prefix: str = ""
+) -> Iterator[Table]:
+    from pyarrow import ArrowException
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with ParquetFile(path) as file:
+            # pandas stores an index without a name as a last column.
+            header = [n for n in file.schema_arrow.names if not n.startswith("__index_level_")]
+            columns, done = layout.columns(header, name), 0
+            for batch in file.iter_batches(size, columns=header, use_threads=False):
+                numbers = range(done + 1, done + len(batch) + 1)
+                done += len(batch)
+                ids = [None] * len(batch) if columns.id is None else batch[columns.id].to_pylist()
+                gold = None if columns.target is None else batch[columns.target].to_pylist()
+                yield Table.of_columns(
+                    {n: _arrow_coded(batch[place]) for n, place in columns.findings.items()},
+                    ids=[cell_text(own) or f"{id_prefix}{n}" for own, n in zip(ids, numbers)],
+                    diagnoses=gold and layout.diagnoses(gold),
+                    origins=Numbered(f"{name}, row ", numbers),
+                )
+    except (ArrowException, OSError, UnicodeError, OverflowError) as error:
+        raise CaseError(f"{name} cannot be read as Parquet: {error}") from error
+
+
+def _arrow_coded(column: Any) -> Coded:
+    import pyarrow as pa
+
+    if pa.types.is_nested(column.type):
+        column = pa.array([cell_text(cell) or None for cell in column.to_pylist()], pa.string())
+    elif pa.types.is_floating(column.type) and column.type != pa.float64():
+        column = column.cast(pa.string())
+    encoded = column.dictionary_encode()
+    codes = np.array(encoded.indices.cast(pa.int64()).fill_null(-1).to_numpy(), np.intp)
+    return encoded.dictionary.to_pylist(), codes + 1

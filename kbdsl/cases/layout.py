@@ -1,0 +1,133 @@
+"""Where a table's header stands, and what each of its columns is for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from kbdsl.cases.names import Names, fold
+from kbdsl.cases.readings import GAPS, cell_text
+from kbdsl.cases.table import gives_away
+from kbdsl.cases.writing import unguarded
+from kbdsl.diagnostics import CaseError, did_you_mean, nearest
+from kbdsl.ir.vocabulary import Kind, Vocabulary
+
+HEADER_WITHIN = 50  # rows that are not empty
+
+
+class Header(NamedTuple):
+    """A row that may be the header. The better one compares greater."""
+
+    known: int  # how many of its cells name something
+    filled: int
+    place: int  # negated, so that the first of equals wins
+
+
+@dataclass
+class Columns:
+    """The positions of a table's columns, by their use."""
+
+    findings: dict[str, int] = field(default_factory=dict)
+    id: int | None = None
+    target: int | None = None
+    nameless: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What is known of some files before they are read."""
+
+    vocabulary: Vocabulary | None = None
+    target: str = "diagnosis"
+    id_column: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+    @cached_property
+    def names(self) -> Names | None:
+        return Names(self.vocabulary) if self.vocabulary else None
+
+    def header(self, rows: Sequence[Sequence[object]]) -> Header:
+        """The row that names the most findings; failing that, the first that is no short title."""
+        texts = [list(filter(None, map(_heading, row))) for row in rows]
+        widest = max(map(len, texts), default=0)
+        best = Header(0, 0, 0)
+        for place, row in enumerate(texts):
+            if len(row) > best.known:
+                best = max(best, Header(sum(map(self._is_known, set(row))), len(row), -place))
+            if best.known > widest / 2:  # no need to look up the cells of cases
+                break
+        if best.known or not rows:
+            return best
+        place = next((n for n, row in enumerate(texts) if len(row) > widest / 2), 0)
+        return Header(0, len(texts[place]), -place)
+
+    def columns(self, header: Sequence[object], where: str) -> Columns:
+        columns, first = Columns(), dict[object, int]()
+        headings = list(map(_heading, header))
+        for place, name in enumerate(headings):
+            if not name:
+                columns.nameless.append(place)
+                continue
+            meaning = self._role(name) or self._meaning(name)
+            if meaning and (earlier := first.setdefault(meaning, place)) != place:
+                raise CaseError(
+                    f"{where}: duplicate columns: `{headings[earlier]}` (column {letter(earlier)})"
+                    f" and `{name}` (column {letter(place)}) are the same; keep one"
+                )
+            if not self._role(name) and not gives_away(name, self.names):
+                again = f" (column {letter(place)})" * (name in columns.findings)
+                columns.findings[name + again] = place
+        columns.id, columns.target = first.get("id"), first.get("target")
+        if self.id_column and columns.id is None:
+            meant = did_you_mean(nearest(self.id_column, headings))
+            raise CaseError(f"{where}: there is no column `{self.id_column}` of ids{meant}")
+        if columns.nameless[:1] == [0]:  # the row labels that pandas and R write
+            del columns.nameless[0]
+            columns.id = columns.id or 0
+        return columns
+
+    def is_measured(self, name: str) -> bool:
+        """Whether a column may hold numbers in the thousands."""
+        return self.names is None or Kind.MEASUREMENT in self._kinds(name)
+
+    def diagnoses(self, cells: Sequence[object]) -> Sequence[object]:
+        """Keeps a disease that is called `unknown` from being taken for a gap."""
+        if not (named := self._diseases_like_gaps):
+            return cells
+        return [[cell] if cell_text(cell).casefold() in named else cell for cell in cells]
+
+    @cached_property
+    def _diseases_like_gaps(self) -> frozenset[str]:
+        diseases = self.vocabulary.names(Kind.DISEASE) if self.vocabulary else []
+        return GAPS.intersection(map(str.casefold, diseases))
+
+    def _role(self, name: str) -> str | None:
+        for role, wanted in (("target", self.target), ("id", self.id_column or "id")):
+            if name == wanted or fold(name) == fold(wanted) != "":
+                return role
+        return None
+
+    def _meaning(self, name: str) -> object:
+        """What two columns must not share. Unknown names are left to the message on those."""
+        if self.names is None:
+            return (name.casefold(),)
+        found = self.names.matches(name)
+        return (found[0], self.names.unit_in(name)) if len(found) == 1 else None
+
+    def _is_known(self, text: str) -> bool:
+        # A disease does not count, since the rows of cases name diseases too.
+        return bool(self._role(text) or self._kinds(text) - {Kind.DISEASE})
+
+    def _kinds(self, text: str) -> set[Kind]:
+        names = self.names
+        return {names.vocabulary[name].kind for name in names.matches(text)} if names else set()
+
+
+def _heading(cell: object) -> str:
+    return unguarded(cell_text(cell).lstrip("\ufeff"))
+
+
+def letter(place: int) -> str:
+    """A column's name in a spreadsheet: A to Z, then AA."""
+    return (letter(place // 26 - 1) if place >= 26 else "") + chr(ord("A") + place % 26)
