@@ -1,0 +1,130 @@
+"""Learning a knowledge base from diagnosed cases."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from kbdsl import api
+from kbdsl.acquire.learn.claims import Census
+from kbdsl.acquire.learn.columns import Column, Unused, recognise
+from kbdsl.acquire.learn.diseases import diagnoses_of
+from kbdsl.acquire.learn.estimates import estimate
+from kbdsl.acquire.learn.leaks import leaks
+from kbdsl.acquire.learn.records import Records, Undiagnosed, counted, gather
+from kbdsl.acquire.learn.revision import Revision, as_one
+from kbdsl.acquire.learn.writing import Writer, finished
+from kbdsl.cases.names import fold
+from kbdsl.cases.sources import as_cases, read_files
+from kbdsl.diagnostics import CaseError, Diagnostic, UsageError
+from kbdsl.files import PathLike, write_text
+from kbdsl.ir.knowledge import KnowledgeBase
+
+__all__ = ["Learned", "learn"]
+
+MAX_ROWS = 2_000_000  # diseases × the states of all columns
+_NAME = "learned.kb"
+
+
+@dataclass(frozen=True)
+class Learned:
+    texts: Mapping[str, str] = field(repr=False)  # by file, the root first
+    summary: str
+    warnings: tuple[str, ...] = ()
+    disagreements: tuple[Diagnostic, ...] = ()  # with the author, at places in the author's files
+
+    @cached_property
+    def text(self) -> str:
+        """The knowledge base as one `.kb` file."""
+        return as_one(self.texts)
+
+    @cached_property
+    def kb(self) -> KnowledgeBase:
+        return api.loads(self.text, _NAME)
+
+    def save(self, path: PathLike) -> None:
+        """Writes one `.kb` file or, into a folder, each file of a revised knowledge base."""
+        path, files = Path(path), {Path(file).resolve(): text for file, text in self.texts.items()}
+        if path.is_dir() or (len(files) > 1 and not path.suffix):
+            home = os.path.commonpath([file.parent for file in files])
+            for file, text in files.items():
+                write_text(path / file.relative_to(home), text)
+        elif path.suffix.lower() != ".kb" and not (path.is_char_device() or path.is_fifo()):
+            raise UsageError(f"{path} must end in .kb")
+        elif len(files) > 1 and path.resolve() in files:
+            raise UsageError(f"{path} is one of several files; to revise them all, name the folder")
+        else:
+            write_text(path, self.text)
+
+
+def learn(
+    cases: Any,
+    *,
+    target: str = "diagnosis",
+    into: KnowledgeBase | PathLike | None = None,
+    leave_out: Iterable[str] = (),
+    undiagnosed: Undiagnosed | None = None,
+    temper: bool = True,
+    keep_priors: bool = False,
+) -> Learned:
+    """A knowledge base from diagnosed cases: a file, a list of files, a DataFrame or mappings.
+
+    With `into`, it is that knowledge base with its numbers estimated anew; `keep_priors` then
+    spares those that depend on how common the diseases are. `undiagnosed` says what a blank
+    diagnosis means. Without `temper`, columns that repeat each other count in full.
+    """
+    if keep_priors and into is None:
+        raise UsageError("only a knowledge base to learn into has priors to keep")
+    kb = into if into is None or isinstance(into, KnowledgeBase) else api.load(into)
+    given = [cases] if isinstance(cases, str | os.PathLike) else cases
+    if isinstance(given, list | tuple) and all(isinstance(p, str | os.PathLike) for p in given):
+        given = read_files(given, kb.vocabulary if kb else None, target)
+    records = gather(as_cases(given, target), leave_out, undiagnosed)
+    if kb:
+        return revised(records, kb, keep_priors)
+    draft = drafted(records, target, temper)
+    return Learned({_NAME: finished(draft.text)}, draft.summary, draft.warnings)
+
+
+def revised(records: Records, kb: KnowledgeBase, keep_priors: bool = False) -> Learned:
+    census = Census(records, kb.vocabulary)
+    revision = Revision(kb, census, keep_priors)
+    disagreements = tuple(revision.disagreements())
+    changed = sum(number.value is not None for number in revision.numbers)
+    summary = (
+        f"estimated {counted(changed, 'number')} from {counted(len(records), 'case')}, "
+        f"which disagree with {len(disagreements):,}"
+    )
+    warnings = (*records.warnings, *census.warnings, *dict.fromkeys(revision.warnings))
+    return Learned(revision.texts, summary, warnings, disagreements)
+
+
+def drafted(records: Records, target: str = "diagnosis", temper: bool = True) -> Learned:
+    """A new knowledge base, not yet laid out."""
+    diagnoses = diagnoses_of(records)
+    found = recognise(records, diagnoses)
+    columns = [column for column in found if isinstance(column, Column)]
+    idle = [column for column in found if isinstance(column, Unused)]
+    if not columns:
+        why = "".join(f"; `{column.header}` {column.reason}" for column in idle[:5])
+        raise CaseError(f"no column tells one case from another{why}")
+    if len(diagnoses.texts) * sum(column.size for column in columns) > MAX_ROWS:
+        raise CaseError(
+            f"{len(diagnoses.texts):,} diagnoses and {len(columns):,} columns need more than "
+            f"the limit of {MAX_ROWS:,} rows"
+        )
+    warnings = [*records.warnings]
+    warnings += (f"left out `{c.header}`, which {c.reason}" for c in idle if c.is_surprising)
+    warnings += (column.warning for column in columns if column.warning)
+    warnings += leaks(columns, records, diagnoses)
+    idle += (Unused(header, "was left out") for header in records.left_out)
+    if fold(target) != "diagnosis":
+        idle.append(Unused(target, "holds the diagnoses"))
+    text = Writer(columns, idle, diagnoses, estimate(columns, diagnoses, temper)).text()
+    summary = (
+        f"learned {counted(len(diagnoses.texts), 'disease')} and "
+        f"{counted(len(columns), 'finding')} from {counted(len(records), 'case')}"
+    )
+    return Learned({_NAME: text}, summary, tuple(warnings))

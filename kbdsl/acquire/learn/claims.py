@@ -1,0 +1,146 @@
+"""The numbers that an author wrote, and what the records count for each."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from kbdsl import graphs
+from kbdsl.acquire.learn.records import Records, counted
+from kbdsl.arrays import Bools, Bytes, ints
+from kbdsl.cases.closure import ABSENT, PRESENT, UNCERTAIN, UNKNOWN
+from kbdsl.cases.names import Names
+from kbdsl.cases.observer import Observer
+from kbdsl.diagnostics import CaseError, did_you_mean, nearest, quoted
+from kbdsl.ir.knowledge import Degree
+from kbdsl.ir.vocabulary import Kind, Vocabulary
+from kbdsl.syntax import tree
+from kbdsl.syntax.builder import canonical
+
+_CHUNK_ENTRIES = 2**22  # cases × concepts
+
+
+class Claim(NamedTuple):
+    keyword: str
+    owner: str
+    subject: str  # of a row; otherwise the same as the owner
+    number: tree.Number
+
+    @property
+    def degree(self) -> Degree:
+        text = self.number.text
+        return Degree(self.number.value, canonical(text) if text[0].isalpha() else None)
+
+    @property
+    def is_of_population(self) -> bool:
+        """Whether the number depends on how common the diseases are."""
+        return self.keyword in ("prior", "base rate", "confirms")
+
+
+def claims_in(source: tree.Source) -> Iterator[Claim]:
+    for entity in source.declarations:
+        for statement in entity.body if isinstance(entity, tree.Entity) else ():
+            owner, keyword = entity.name.value, statement.keyword.value  # type: ignore[union-attr]
+            if isinstance(statement, tree.Table):
+                for row in statement.rows:
+                    yield from (Claim(key, owner, row.subject.value, n) for key, n in row.degrees)
+            elif isinstance(statement, tree.Amount) and keyword != "cost":
+                name = f"{owner}.{statement.of.value}" if statement.of else owner
+                yield Claim(keyword, name, name, statement.number)
+
+
+def readable(records: Records, vocabulary: Vocabulary) -> Records:
+    """The records without the columns that the vocabulary does not know."""
+    names = Names(vocabulary)
+    return records.without(header for header in records.columns if not names.matches(header))
+
+
+class Census:
+    """Who has what, in the terms of one knowledge base."""
+
+    def __init__(self, records: Records, vocabulary: Vocabulary) -> None:
+        known = readable(records, vocabulary)
+        if not known.columns:
+            raise CaseError("no column of the cases is a finding of this knowledge base")
+        self.vocabulary, self.warnings = vocabulary, list[str]()
+        if unknown := [header for header in records.columns if header not in known.columns]:
+            self.warnings.append(f"the knowledge base has no finding for {quoted(unknown)}")
+        self.states = self._findings(known)  # concepts × cases
+        self._add_diagnoses(records)
+        self._sets = {m: e for e in vocabulary.disease_sets if e.exhaustive for m in e.members}
+
+    def count(self, claim: Claim) -> tuple[int, int]:
+        """In how many cases the thing that the number measures holds, and out of how many."""
+        owner, subject = self._of(claim.owner), self._of(claim.subject)
+        among: Bools
+        match claim.keyword:
+            case "sens" | "occurs":
+                among = owner == PRESENT
+            case "fpr" | "spec":
+                among = owner == ABSENT
+            case "confirms":
+                among, subject = subject == PRESENT, owner
+            case "prior" if claim.owner in self._sets:  # so that these priors add up to 1
+                members = [self._of(name) for name in self._sets[claim.owner].members]
+                among = (np.array(members) == PRESENT).sum(axis=0) == 1
+            case _:
+                among = owner != UNKNOWN
+        tally = np.bincount(subject[among], minlength=ABSENT + 1).tolist()
+        return tally[ABSENT if claim.keyword == "spec" else PRESENT], tally[PRESENT] + tally[ABSENT]
+
+    def _of(self, name: str) -> Bytes:
+        states: Bytes = self.states[self.vocabulary.index[name]]
+        return states
+
+    def _findings(self, records: Records) -> Bytes:
+        vocabulary, observer, parts = self.vocabulary, Observer(self.vocabulary), []
+        concepts = np.arange(len(vocabulary.concepts))
+        for table in records.cases().tables(max(_CHUNK_ENTRIES // len(concepts), 1)):
+            evidence = observer.observe(table)
+            if evidence.errors:
+                raise CaseError(evidence.errors[min(evidence.errors)])
+            rounded = np.where(evidence.low >= 0.5, PRESENT, ABSENT)
+            states = np.where(evidence.state == UNCERTAIN, rounded, evidence.state)
+            parts.append(evidence.per_case(states.astype(np.int8), concepts))
+        states = np.vstack(parts).T.copy()
+
+        # What has no column is known only when others settle it, and that may be always one way:
+        # where only a kind is recorded, its parent is present whenever it is known at all.
+        stated = {observer.interpreter.names.find(header) for header in records.columns}
+        has_both = (states == PRESENT).any(axis=1) & (states == ABSENT).any(axis=1)
+        recorded = {c.name for c in vocabulary.concepts if {c.name, c.finding} & stated}
+        recorded.update(vocabulary.concepts[number].name for number in np.flatnonzero(has_both))
+        rules = {name: vocabulary[name].inputs for name in vocabulary.names(Kind.RULE)}
+        for name in graphs.in_dependency_order(rules):
+            if name in rules and recorded.issuperset(rules[name]):
+                recorded.add(name)
+        states[[concept.name not in recorded for concept in vocabulary.concepts]] = UNKNOWN
+        return states
+
+    def _add_diagnoses(self, records: Records) -> None:
+        vocabulary, index = self.vocabulary, self.vocabulary.index
+        diseases = vocabulary.names(Kind.DISEASE)
+        names, rows_of = Names(vocabulary, diseases, "diagnosis"), dict[str, list[int]]()
+        for row, texts in enumerate(records.diagnoses):
+            for text in texts:
+                rows_of.setdefault(text, []).append(row)
+        found = {text: names.find(text) for text in rows_of if names.matches(text)}
+        if not found:
+            raise CaseError(f"the knowledge base has none of the diagnoses {quoted(rows_of)}")
+        for text in sorted(rows_of.keys() - found.keys()):
+            self.warnings.append(
+                f"the knowledge base has no disease `{text}`, which counts as some other disease "
+                f"in {counted(len(rows_of[text]), 'case')}{did_you_mean(nearest(text, diseases))}"
+            )
+
+        truth = np.full_like(self.states, ABSENT)
+        for text, name in found.items():  # a category leaves open which member it is
+            members = ints(map(index.__getitem__, vocabulary.descendants(name)))
+            named = {row for t, n in found.items() if index[n] in members for row in rows_of[t]}
+            truth[np.ix_(members, ints(set(rows_of[text]) - named))] = UNKNOWN
+        for text, name in found.items():
+            implied = ints(map(index.__getitem__, (name, *vocabulary.ancestors(name))))
+            truth[np.ix_(implied, ints(rows_of[text]))] = PRESENT
+        for number in map(index.__getitem__, diseases):  # a column may state a disease too
+            unstated = self.states[number] != PRESENT
+            self.states[number, unstated] = truth[number, unstated]
