@@ -1,6 +1,7 @@
 """What each figure shows. Margins are fixed, since fitting them doubles the time to draw."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from textwrap import wrap
 from typing import Any
 
@@ -10,9 +11,10 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from kbdsl.arrays import Ints
 from kbdsl.diagnostics import printable
-from kbdsl.evaluation.records import CRITERIA, Interval, Measures
-from kbdsl.evaluation.statistics import Z
+from kbdsl.evaluation.records import CRITERIA, DiseaseMeasures, Interval, Measures, misses
+from kbdsl.evaluation.statistics import FEW, Z
 from kbdsl.evaluation.summary import Evaluation
 from kbdsl.evaluation.wording import number
 
@@ -49,7 +51,7 @@ def summary(evaluation: Evaluation) -> Figure:
         panels[1].set_title("Reliability: Q5 (best within the band)")
         _band(panels[1], values)
         _bars(panels[2], evaluation, scored, lambda r: (r.quadratic, r.quadratic_interval))
-        panels[2].set(title="Discriminating power: quadratic score (best 0)", ylim=(0, None))
+        panels[2].set(title="Discrimination: quadratic score (best 0)", ylim=(0, None))
     keys = [Patch(color=COLOURS[name], label=name.upper()) for name in evaluation.backends]
     figure.legend(handles=keys, loc="lower center", ncols=4, handlelength=1, columnspacing=2.5)
     return figure
@@ -148,49 +150,55 @@ def calibration(results: Sequence[Measures]) -> Figure:
         title = f"{result.backend.upper()}: Q5 {number(result.q5, 2)}"
         _unit_square(axes, title, "Stated probability", "Share that is true")
         bins, colour = result.calibration, COLOURS[result.backend]
-        x, y = [each.predicted for each in bins], [each.observed for each in bins]
+        x, y = np.array([(each.predicted, each.observed) for each in bins]).T
         axes.vlines(x, *zip(*(each.interval for each in bins)), color=colour, alpha=0.35)
-        axes.plot(x, y, "o-", color=colour, markeredgecolor="white", markersize=6, linewidth=1.2)
+        firm = np.array([each.pairs >= FEW for each in bins])
+        axes.plot(x[firm], y[firm], "o-", color=colour, markersize=5, linewidth=1.2)
+        axes.plot(x[~firm], y[~firm], "o", color=colour, markersize=4, markerfacecolor="white")
     return figure
 
 
 def confusion(evaluation: Evaluation) -> Figure:
     """On the complete data. Of many diseases, those most often missed."""
-    results = evaluation.at(None)
-    rows = [row for row in zip(*(result.diseases for result in results)) if row[0].cases]
-    rows = sorted(rows, key=lambda row: sum(d.hits - d.cases for d in row))[:MOST_CONFUSED]
+    rows = sorted(evaluation.by_disease(None), key=misses, reverse=True)[:MOST_CONFUSED]
     rows.sort(key=lambda row: -row[0].cases)
-    names, size = [row[0].name for row in rows], len(rows)
-    across = min(len(results), 4 if size <= 8 else 2)
-    down, side = -(-len(results) // across), min(8.5 / across, 0.45 * (size + 2))
-    height = down * (side * size / (size + 2) + 0.7)
-    figure = Figure((_WIDTH, height))
-    layout = {"left": 0.22, "right": 0.22 + across * side / _WIDTH, "wspace": 0.05, "hspace": 0.18}
-    layout |= {"top": 1 - 0.35 / height, "bottom": 0.4 / height}
-    panels = figure.subplots(down, across, squeeze=False, gridspec_kw=layout).ravel()
+    names, backends = [row[0].name for row in rows], evaluation.backends
+    counts = np.array([[_outcomes(own, names) for own in row] for row in rows]).swapaxes(0, 1)
+    used = counts.any(axis=(0, 1)) | (np.arange(len(names) + 2) < len(names))
+    columns = list(compress([*map(str, range(1, len(names) + 1)), "…", "–"], used))
     titles = [f"{_short(evaluation.title(name), 36)}  {n}" for n, name in enumerate(names, 1)]
-    for place, (axes, result) in enumerate(zip(panels, results)):
-        counts = np.zeros((size, size + 2), np.intp)
-        for line, own in enumerate(row[place] for row in rows):
-            counts[line, :size] = [own.confused_with.get(name, 0) for name in names]
-            counts[line, line], taken = own.hits, sum(own.confused_with.values())
-            counts[line, size] = own.hits + taken - counts[line].sum()
-            counts[line, size + 1] = own.cases - own.hits - taken
-        _matrix(axes, counts, result.backend, titles if place % across == 0 else [])
-    for axes in panels[len(results) :]:
-        axes.set_visible(False)
+
+    across = min(len(backends), 4 if len(columns) <= 8 else 2)
+    down, cell = -(-len(backends) // across), min(8.3 / across / len(columns), 0.4)
+    height = down * (cell * len(names) + 0.7)
+    figure = Figure((_WIDTH, height))
+    right = 0.23 + across * cell * len(columns) / _WIDTH
+    layout = {"left": 0.23, "right": right, "top": 1 - 0.35 / height, "bottom": 0.35 / height}
+    grid = figure.add_gridspec(down, across, wspace=0.06, hspace=0.7 / (cell * len(names)))
+    grid.update(**layout)
+    for place, backend in enumerate(backends):
+        axes = figure.add_subplot(grid[place])
+        _matrix(axes, counts[place][:, used], backend)
+        axes.set_xticks(np.arange(len(columns)) + 0.5, columns, size=8)
+        shown = titles if place % across == 0 else []
+        axes.set_yticks(np.arange(len(shown)) + 0.5, shown, size=8)
     return figure
 
 
-def _matrix(axes: Axes, counts: Any, backend: str, titles: list[str]) -> None:
-    size, shares = len(counts), counts / counts.sum(axis=1, keepdims=True)
+def _outcomes(own: DiseaseMeasures, names: list[str]) -> list[int]:
+    """How often each of `names` came first, then any other disease, then none."""
+    counts = [own.hits if name == own.name else own.confused_with.get(name, 0) for name in names]
+    answered = own.hits + sum(own.confused_with.values())
+    return [*counts, answered - sum(counts), own.cases - answered]
+
+
+def _matrix(axes: Axes, counts: Ints, backend: str) -> None:
+    shares = counts / counts.sum(axis=1, keepdims=True)
     shades = LinearSegmentedColormap.from_list("", ["#f4f6f8", COLOURS[backend]])
     axes.pcolormesh(shares**0.6, cmap=shades, vmin=0, vmax=1, edgecolor="white", linewidth=0.8)
-    for line, column in zip(*counts.nonzero()):
+    for line, column in np.argwhere(counts).tolist():
         count = counts[line, column]
         text = str(count) if count < 1000 else f"{count / 1000:.0f}k"
         colour = "white" if shares[line, column] > 0.6 else INK
         axes.text(column + 0.5, line + 0.54, text, color=colour, size=7.5, ha="center", va="center")
-    axes.set_xticks(np.arange(size + 2) + 0.5, [*map(str, range(1, size + 1)), "…", "–"], size=8)
-    axes.set_yticks(np.arange(len(titles)) + 0.5, titles, size=8)
-    axes.set(title=backend.upper(), ylim=(size, 0), frame_on=False)
+    axes.set(title=backend.upper(), ylim=(len(counts), 0), frame_on=False)

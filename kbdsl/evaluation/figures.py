@@ -77,7 +77,7 @@ def drawings(evaluation: Evaluation) -> Iterator[Drawing]:
         yield Drawing("roc", stage, partial(charts.roc, results))
         if scored := [result for result in results if result.calibration]:
             yield Drawing("calibration", stage, partial(charts.calibration, scored))
-    if any(disease.cases for disease in evaluation.results[0].diseases):
+    if evaluation.by_disease(None):
         yield Drawing("confusion", None, partial(charts.confusion, evaluation))
 
 

@@ -33,6 +33,7 @@ class _Sorted(NamedTuple):
     @classmethod
     def of(cls, parts: list[Events]) -> "_Sorted":
         joined = np.concatenate(parts)
+        parts.clear()  # so that they are not held twice
         return cls(joined, Ragged.grouping(joined["disease"], 0))
 
     def only(self, disease: int) -> Events:

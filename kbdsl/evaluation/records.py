@@ -1,5 +1,6 @@
 """The measures, as JSON shows them. One that is None has its reason in `undefined`."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -53,6 +54,11 @@ class DiseaseMeasures(Struct):
     auc: dict[Criterion, float | None]
     roc: dict[Criterion, Roc]
     undefined: dict[str, str]
+
+
+def misses(disease: Iterable[DiseaseMeasures]) -> int:
+    """How often one disease was not first, over several back ends."""
+    return sum(each.cases - each.hits for each in disease)
 
 
 class Miss(Struct):

@@ -79,9 +79,7 @@ def _stages(evaluation: Evaluation) -> Iterator[StageView]:
         if not (each.stages and each.disease is None):
             tests.setdefault((each.stage, each.disease), []).append(each)
     for stage in stages:
-        results = evaluation.at(stage)
-        found = [row for row in zip(*(result.diseases for result in results)) if row[0].cases]
-        found.sort(key=lambda row: -row[0].cases)
+        results, found = evaluation.at(stage), evaluation.by_disease(stage)
         rows = [
             DiseaseRow(
                 row[0].name,

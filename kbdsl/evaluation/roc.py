@@ -65,7 +65,7 @@ class Curve:
 
     @cached_property
     def area(self) -> float:
-        area = self._wrong_in @ self._beaten_by / (self.positives * self.negatives)
+        area = (self._wrong_in * self._beaten_by).sum() / (self.positives * self.negatives)
         return min(max(float(area), 0.0), 1.0)
 
     def _placements(self) -> tuple[Floats, Floats]:
@@ -97,8 +97,8 @@ class Curve:
     def hanley_mcneil(self) -> float:
         """The standard error with Q1 and Q2 counted, not assumed, and ties broken at random."""
         true, wrong = self._true_in / self.positives, self._wrong_in / self.negatives
-        q1 = wrong @ ((1 - _below(true)) ** 2 + true**2 / 12)
-        q2 = true @ (_below(wrong) ** 2 + wrong**2 / 12)
+        q1 = (wrong * ((1 - _below(true)) ** 2 + true**2 / 12)).sum()
+        q2 = (true * (_below(wrong) ** 2 + wrong**2 / 12)).sum()
         area, m, n = self.area, self.positives, self.negatives
         variance = area * (1 - area) + (m - 1) * (q1 - area**2) + (n - 1) * (q2 - area**2)
         return math.sqrt(max(float(variance), 0) / (m * n))

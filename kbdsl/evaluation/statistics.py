@@ -106,5 +106,8 @@ class Bootstrap:
 
     def sums(self, by_case: Floats) -> Floats:
         """The total of each resample."""
-        totals: Floats = self._weights @ np.bincount(self._group, by_case, self._groups)
+        by_group = np.bincount(self._group, by_case, self._groups)
+        totals: Floats = np.einsum(
+            "rg,g->r", self._weights, by_group
+        )  # `@` leaves threads spinning
         return totals

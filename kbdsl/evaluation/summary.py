@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from kbdsl.diagnostics import UsageError, quoted
-from kbdsl.evaluation.records import Comparison, Measures
+from kbdsl.evaluation.records import Comparison, DiseaseMeasures, Measures
 from kbdsl.files import PathLike
 
 
@@ -48,6 +48,11 @@ class Evaluation(msgspec.Struct, kw_only=True):
 
     def at(self, stage: str | None) -> list[Measures]:
         return [result for result in self.results if result.stage == stage]
+
+    def by_disease(self, stage: str | None) -> list[tuple[DiseaseMeasures, ...]]:
+        """The diseases with cases, the commonest first, each as every back end fared on it."""
+        rows = zip(*(result.diseases for result in self.at(stage)))
+        return sorted((row for row in rows if row[0].cases), key=lambda row: -row[0].cases)
 
     def stage_title(self, stage: str | None) -> str:
         return "Complete data" if stage is None else self.stages[stage]

@@ -128,7 +128,8 @@ class Tally:
 
     @cached_property
     def diagnoses(self) -> NDArray[Any]:
-        return np.concatenate(self._diagnoses)
+        self._diagnoses = [np.concatenate(self._diagnoses)]
+        return self._diagnoses[0]
 
     @cached_property
     def hits(self) -> Bools:

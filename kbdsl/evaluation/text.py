@@ -8,11 +8,11 @@ from rich.cells import cell_len, set_cell_size
 
 from kbdsl.diagnostics import printable
 from kbdsl.evaluation import wording
-from kbdsl.evaluation.records import Measures
+from kbdsl.evaluation.records import Measures, misses
 from kbdsl.evaluation.summary import Evaluation
 from kbdsl.evaluation.wording import counted, number
 
-_LABEL = 36  # cells at most
+_LABEL = 28  # cells at most
 _COLUMN = 9
 _WEAKEST = 5  # diseases
 
@@ -31,7 +31,7 @@ def as_text(evaluation: Evaluation, bold: Callable[[str], str] = str, room: int 
     def block(title: str, cell: Callable[[Measures], str], tested: str = "") -> Iterator[str]:
         yield from ("", bold(title), row("", [f"{b.upper()} " for b in evaluation.backends]))
         for stage, label in stages.items():
-            remark = wording.between_backends(evaluation, stage, tested)
+            remark = wording.order(wording.between_backends(evaluation, stage, tested))
             yield row(label, [cell(result) for result in evaluation.at(stage)], remark)
 
     def plain(value: Callable[[Measures], float | None]) -> Callable[[Measures], str]:
@@ -64,14 +64,13 @@ def as_text(evaluation: Evaluation, bold: Callable[[str], str] = str, room: int 
         lines += [row(*each) for each in weakest]
     notes = list(wording.notes(evaluation))
     if len(evaluation.backends) > 1:
-        notes.append("Back ends are compared pair by pair at the 5% level, with Holm's correction.")
+        notes.append("A > B means that A is better, at the 5% level with Holm's correction.")
     return "\n".join(lines + [""] * bool(notes) + [fill(note, room) for note in notes])
 
 
 def _weakest(evaluation: Evaluation) -> Iterator[tuple[str, list[str], str]]:
-    rows = zip(*(result.diseases for result in evaluation.at(None)))
-    missed = [row for row in rows if any(d.hits < d.cases for d in row)]
-    for row in sorted(missed, key=lambda row: sum(d.hits - d.cases for d in row))[:_WEAKEST]:
+    missed = filter(misses, evaluation.by_disease(None))
+    for row in sorted(missed, key=misses, reverse=True)[:_WEAKEST]:
         rivals = sum((Counter(d.confused_with) for d in row), Counter[str]())
         rival = max(rivals, key=rivals.__getitem__, default=None)
         remark = f"taken for {printable(evaluation.title(rival))}" if rival else ""

@@ -49,7 +49,7 @@ def reliability(result: Measures) -> str:
         return "not defined"
     if result.reliable:
         return "reliable"
-    return "overconfident" if (result.q5 or 0) < 0 else "underconfident"
+    return "unreliable: too sharp" if (result.q5 or 0) < 0 else "unreliable: too flat"
 
 
 def winner(comparison: Comparison) -> int:
@@ -57,35 +57,50 @@ def winner(comparison: Comparison) -> int:
     return int(((comparison.difference or 0) > 0) == (comparison.measure == "quadratic"))
 
 
-def between_backends(evaluation: Evaluation, stage: str | None, measure: str) -> str:
-    return differences(
-        [
-            each
-            for each in evaluation.comparisons
-            if each.disease is None and each.stages is None and each.test != "anova"
-            if (each.stage, each.measure) == (stage, measure)
-        ]
-    )
+def between_backends(evaluation: Evaluation, stage: str | None, measure: str) -> list[Comparison]:
+    return [
+        each
+        for each in evaluation.comparisons
+        if each.disease is None and each.stages is None and each.test != "anova"
+        if (each.stage, each.measure) == (stage, measure)
+    ]
 
 
-def differences(tests: Sequence[Comparison]) -> str:
-    """Which back ends beat which, by the corrected tests."""
+def _victories(tests: Sequence[Comparison]) -> list[tuple[list[str], list[str]]]:
+    """Back ends that beat the same others by the corrected tests, and those; the best first."""
     beaten: dict[str, list[str]] = {}
     for each in tests:
         if each.significant:
             names, best = [name.upper() for name in each.backends], winner(each)
             beaten.setdefault(names[best], []).append(names[1 - best])
-    alike: dict[str, list[str]] = {}
+    alike: dict[tuple[str, ...], list[str]] = {}
     for name, losers in sorted(beaten.items(), key=lambda item: -len(item[1])):
-        alike.setdefault(listing(losers), []).append(name)
-    if alike:
+        alike.setdefault(tuple(losers), []).append(name)
+    return [(names, list(losers)) for losers, names in alike.items()]
+
+
+def differences(tests: Sequence[Comparison]) -> str:
+    """Such as "MD and BN beat MB"."""
+    if victories := _victories(tests):
         return "; ".join(
-            f"{listing(names)} {'beat' if names[1:] else 'beats'} {losers}"
-            for losers, names in alike.items()
+            f"{listing(names)} {'beat' if names[1:] else 'beats'} {listing(losers)}"
+            for names, losers in victories
         )
     if any(each.p is not None for each in tests):
         return "no significant difference"
     return f"not defined: {tests[0].undefined['p']}" if tests else ""
+
+
+def order(tests: Sequence[Comparison]) -> str:
+    """The differences in little room, such as "BN > MB, MD > CADIAG"."""
+    chains: list[list[list[str]]] = []
+    for names, losers in _victories(tests):
+        if chains and set(chains[-1][-1]) == {*names, *losers}:
+            chains[-1][-1:] = names, losers
+        else:
+            chains.append([names, losers])
+    written = (" > ".join(map(", ".join, chain)) for chain in chains)
+    return "; ".join(written) or differences(tests)
 
 
 def notes(evaluation: Evaluation) -> Iterator[str]:
