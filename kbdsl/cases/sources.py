@@ -58,7 +58,7 @@ def read_files(
             run: Iterable[Any] = group
             yield from run if kind is Table else map(Table.of, chunks(run, size))
 
-    return Cases(lambda size: noting_duplicates(tables(size)))
+    return Cases(lambda size: noting_duplicates(tables(size)), [file.path for file in files])
 
 
 def as_cases(given: Any, target: str = "diagnosis", *, once: bool = False) -> Cases:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -143,8 +144,11 @@ def split_diagnoses(written: object) -> tuple[str, ...]:
 class Cases:
     """Cases that are read chunk by chunk, each time that they are used."""
 
-    def __init__(self, tables: Callable[[int], Iterable[Table]]) -> None:
+    def __init__(
+        self, tables: Callable[[int], Iterable[Table]], files: Sequence[Path] = ()
+    ) -> None:
         self.tables = tables  # given the most cases that one may hold
+        self.files = files
 
     @classmethod
     def of(cls, cases: Callable[[], Iterable[Case]]) -> Self:

@@ -1,25 +1,28 @@
 """`kbdsl diagnose`."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any, NamedTuple
 
 import click
-import msgspec
 
 from kbdsl import api
-from kbdsl.backends.model import run_all
+from kbdsl.arrays import Ints
 from kbdsl.backends.results import Batch, Result
-from kbdsl.backends.scores import Settings
+from kbdsl.cases.readings import Interpreter
+from kbdsl.cases.sources import read_files
 from kbdsl.cases.table import Case
 from kbdsl.cli import options
-from kbdsl.cli.differential import differential
 from kbdsl.cli.messages import complain
 from kbdsl.cli.progress import progress
-from kbdsl.diagnostics import CaseError, printable, quoted
-from kbdsl.files import write_csv
+from kbdsl.diagnostics import CaseError, listing, printable
+from kbdsl.tools.screening import Refusal, Tally, screen
+from kbdsl.tools.screening.formats import FORMATS, Format, View, plain_writer
 
-_CSV_FIELDS = ("probability", "status", "certainty", "support")
+_ALIKE, _MOST = 3, 50  # messages shown: of one wording, and in all
 
 
 @click.command("diagnose")
@@ -32,10 +35,25 @@ _CSV_FIELDS = ("probability", "status", "certainty", "support")
 @click.option("--stage", help="Hide the findings of later stages.")
 @options.settings
 @options.target
+@click.option("--id", "id_column", metavar="COLUMN", help="The column of case ids, if not `id`.")
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook that holds the cases.")
+@click.option("--encoding", help="Of text files, if it is neither Unicode nor Western.")
 @click.option("--top", type=click.IntRange(min=1), help="Show this many diseases.")
 @click.option("--explain", is_flag=True, help="Say why each disease stands where it does.")
-@click.option("--seed", default=0, help="For BN, where it has to approximate.")
-@click.option("--format", "form", type=click.Choice(["text", "jsonl", "csv"]), default="text")
+@click.option("--suggest", is_flag=True, help="Say what is most worth finding out next.")
+@click.option("--only-reported", is_flag=True, help="Leave out cases with no disease reported.")
+@click.option(
+    "--seed", default=0, type=click.IntRange(min=0), help="For BN, where it approximates."
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", *FORMATS], case_sensitive=False),
+    help="Default: text, or what the extension of --output names.",
+)
+@click.option("--output", "-o", metavar="FILE", help="Write the results here, all or nothing.")
+@click.option("--jobs", "-j", default=1, metavar="N", help="Use this many cores; -1 for all.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 def command(
     source: str,
     paths: tuple[str, ...],
@@ -43,75 +61,126 @@ def command(
     absent: tuple[str, ...],
     readings: tuple[str, ...],
     backends: tuple[str, ...],
-    target: str,
-    top: int | None,
-    explain: bool,
-    form: str,
+    form: str | None,
+    output: str | None,
     **settings: Any,
 ) -> None:
     """Rank the diseases of KB for one patient, or for the CASES in files.
 
     KB is a .kb file, a folder, the name of a shipped knowledge base, or a compiled .json model.
+
+    CASES are tables (CSV, TSV, XLSX, Parquet), JSON, JSON Lines, phenopackets, folders of these,
+    or - for standard input.
     """
+    output = None if output == "-" else output
+    on_screen = output is None and sys.stdout.isatty()
     if paths and (present or absent or readings):
         raise click.UsageError("give cases in files or as options, not both")
+    if form == "parquet" and on_screen:
+        raise click.UsageError("Parquet is not for a terminal; name a file with --output")
+    reading = {key: settings.pop(key) for key in ("target", "id_column", "sheet", "encoding")}
     with progress("Loading"):
         models = api.models(source, backends)
-    cases: Any = [_case(present, absent, readings)]
-    if paths:
-        cases = api.read_cases(paths, models[0], target=target)
-    if form == "csv":
-        write_csv(sys.stdout, [("case", "backend", "rank", "disease", *_CSV_FIELDS, "error")])
-    failed, ignored = False, dict[str, None]()
-    with progress("Diagnosing") as advance:
-        for batches in run_all(models, cases, Settings(**settings)):
-            ignored |= dict.fromkeys(batches[0].evidence.ignored)
-            for results in zip(*(batch.results(top) for batch in batches)):
-                for error in dict.fromkeys(result.error for result in results if result.error):
-                    failed = True
-                    complain(error)
-                _write(results, batches[0], form, explain, bool(paths))
-                advance(1)
-    if ignored:
-        complain(f"ignored {quoted(ignored)}", "warning")
-    sys.exit(failed)
+    cases: Any = (
+        read_files(paths, models[0].vocabulary, **reading)
+        if paths
+        else [_case(present, absent, readings, models[0].observer.interpreter)]
+    )
+    chosen: Format | str | None = form
+    if form == "text" or (form is None and (output or ".txt").lower().endswith(".txt")):
+        chosen = Format(partial(_text, titled=bool(paths), styled=on_screen), plain_writer)
+    with ExitStack() as bar:
+        watcher = _Watcher(bar)
+        stream: Any = _Screen(watcher) if on_screen else output or sys.stdout.buffer
+        tally = screen(models, cases, stream, format=chosen, watch=watcher.heard, **settings)
+    if tally.ignored:
+        complain(f"ignored {listing(map('`{}`'.format, tally.ignored), most=100)}", "warning")
+    _sum_up(tally, watcher.withheld, is_wanted=bool(output or settings["only_reported"]))
+    sys.exit(tally.refused > 0)
 
 
-def _case(present: Sequence[str], absent: Sequence[str], readings: Sequence[str]) -> Case:
+def _case(
+    present: Sequence[str], absent: Sequence[str], readings: Sequence[str], reader: Interpreter
+) -> Case:
     stated: list[tuple[str, object]] = []
     for lists, value in ((present, True), (absent, False)):
-        stated += [
-            (name.strip(), value) for names in lists for name in names.split(",") if name.strip()
-        ]
+        for names in lists:
+            parts = [part.strip() for part in names.split(",")]
+            if not all(map(reader.names.matches, parts)) and reader.names.matches(names):
+                parts = [names]  # a label with a comma in it
+            stated += [(part, value) for part in parts]
     for reading in readings:
         name, equals, text = reading.partition("=")
         if not equals:
             raise click.BadParameter(f"write NAME=VALUE, not {reading!r}", param_hint="--set")
         stated.append((name.strip(), text))
     findings: dict[str, object] = {}
-    for name, said in stated:
-        if findings.setdefault(name, said) != said:
+    for name, said in filter(lambda pair: pair[0], stated):
+        earlier = findings.setdefault(name, said)
+        if earlier != said and reader.read(name, earlier) != reader.read(name, said):
             raise CaseError(f"the case contradicts itself: `{name}` is given two values")
     return Case(findings, "1")
 
 
-def _write(results: Sequence[Result], batch: Batch, form: str, explain: bool, titled: bool) -> None:
-    records: Iterator[dict[str, Any]] = (result.to_dict(explain) for result in results)
-    if results[0].row in batch.evidence.errors:
-        records = iter([{"case": results[0].case, "error": results[0].error}])
-    if form == "jsonl":
-        sys.stdout.write(msgspec.json.Encoder().encode_lines(records).decode())
-    elif form == "csv":
-        write_csv(sys.stdout, (row for record in records for row in _csv_rows(record)))
-    elif sound := [result for result in results if not result.error]:
-        if titled:
-            click.secho(printable(f"Case {results[0].case}"), bold=True, underline=True)
-        click.echo(differential(sound, explain) + "\n" * titled)
+def _text(batches: Sequence[Batch], rows: Ints, view: View, titled: bool, styled: bool) -> bytes:
+    from kbdsl.cli.differential import differential
+
+    lines = []
+    for row in rows.tolist():
+        if sound := [Result(batch, row, view.top) for batch in batches if row not in batch.errors]:
+            title = click.style(printable(f"Case {sound[0].case}"), bold=True, underline=True)
+            table = differential(sound, view.explain)
+            lines += [title, table, ""] if titled else [table]
+    text = "\n".join([*lines, ""])
+    return (text if styled else click.unstyle(text)).encode()
 
 
-def _csv_rows(record: dict[str, Any]) -> Iterator[tuple[object, ...]]:
-    about = record["case"], record.get("backend")
-    if "error" in record:
-        yield *about, *[None] * 6, record["error"]
-    for rank, entry in enumerate(record.get("diseases", ()), 1):
-        yield *about, rank, entry["name"], *map(entry.get, _CSV_FIELDS), None
+class _Watcher:
+    """Shows progress, and refusals until they repeat."""
+
+    def __init__(self, bar: ExitStack) -> None:
+        self.bar, self.done, self.withheld = bar, 0, 0
+        self.advance = bar.enter_context(progress("Diagnosing"))
+        self.shown = Counter[str]()
+
+    def heard(self, tally: Tally, refusals: list[Refusal]) -> None:
+        for place, message in refusals:
+            wording = message.removeprefix(place)
+            if self.shown[wording] < _ALIKE and self.shown.total() < _MOST:
+                self.shown[wording] += 1
+                with self.making_way():
+                    complain(message)
+            else:
+                self.withheld += 1
+        self.done += tally.cases
+        self.advance(tally.cases)
+
+    @contextmanager
+    def making_way(self) -> Iterator[None]:
+        """Takes the bar off the terminal. It comes back if the work stays slow."""
+        self.bar.close()
+        yield
+        self.advance = self.bar.enter_context(progress("Diagnosing"))
+        self.advance(self.done)
+
+
+class _Screen(NamedTuple):
+    """Standard output, where it shares a terminal with the bar."""
+
+    watcher: _Watcher
+
+    def write(self, part: bytes) -> None:
+        with self.watcher.making_way():
+            click.echo(part, nl=False)
+
+    def flush(self) -> None:
+        pass
+
+
+def _sum_up(tally: Tally, withheld: int, is_wanted: bool) -> None:
+    if withheld:
+        complain(f"{withheld:,} more errors are not shown; --format csv lists them all", "note")
+    if is_wanted or (tally.refused and tally.cases > 1):
+        cases = f"{tally.cases:,} case{'s' * (tally.cases != 1)}"
+        refused = f", {tally.refused:,} refused" * bool(tally.refused)
+        complain(f"{cases}: {tally.reported:,} with a disease reported{refused}", "note")

@@ -1,0 +1,176 @@
+"""The results of a chunk of cases as JSON Lines, CSV or Parquet."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, BinaryIO, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from kbdsl.arrays import Ints, ints
+from kbdsl.backends.results import Batch, Result
+from kbdsl.backends.scores import Status
+from kbdsl.cases.readings import cell_text
+from kbdsl.cases.writing import csv_cell
+from kbdsl.diagnostics import printable
+
+# The columns of CSV and Parquet, which have a row for each case, back end and disease.
+COLUMNS = {
+    "case": "string",
+    "backend": "string",
+    "rank": "int64",
+    "disease": "string",
+    "probability": "float64",
+    "status": "string",
+    "certainty": "float64",
+    "support": "float64",
+    "reported": "bool",
+    "error_estimate": "float64",
+    "error": "string",
+}
+
+Write = Callable[[Any], object]
+
+
+class View(NamedTuple):
+    """How much is shown of each case."""
+
+    top: int | None = None
+    explain: bool = False
+    suggest: bool = False
+
+
+class Format(NamedTuple):
+    """A worker renders some rows of a chunk's batches; a writer takes these parts in order."""
+
+    render: Callable[[Sequence[Batch], Ints, View], Any]
+    writer: Callable[[BinaryIO], Any]  # a context that yields a `Write`
+
+
+@contextmanager
+def plain_writer(stream: BinaryIO, opening: bytes = b"") -> Iterator[Write]:
+    def write(part: bytes) -> None:
+        nonlocal opening
+        if part := opening + part:  # no header before the cases prove readable
+            stream.write(part)
+            stream.flush()
+        opening = b""
+
+    yield write
+    write(b"")
+
+
+def _json_lines(batches: Sequence[Batch], rows: Ints, view: View) -> bytes:
+    def records() -> Iterator[dict[str, Any]]:
+        for row in rows.tolist():
+            results = [Result(batch, row, view.top) for batch in batches]
+            if row in batches[0].evidence.errors:
+                yield {"case": results[0].case, "error": printable(results[0].error or "")}
+            else:
+                yield from (result.to_dict(view.explain) for result in results)
+
+    return msgspec.json.Encoder().encode_lines(records())
+
+
+class _Column(NamedTuple):
+    """Each row has `values[codes[row]]`, or nothing if that code is -1."""
+
+    values: Any
+    codes: Ints
+
+
+def _columns(batches: Sequence[Batch], rows: Ints, top: int | None) -> dict[str, _Column]:
+    pieces = [piece for batch in batches for piece in _pieces(batch, rows, top, batches[0])]
+    cases = np.concatenate([piece["case"].codes for piece in pieces])
+    order = cases.argsort(kind="stable")
+    columns = {"case": _Column(list(map(cell_text, batches[0].table.ids)), cases[order])}
+    for name in list(COLUMNS)[1:]:
+        values: list[Any] = []
+        codes = []
+        for piece in pieces:
+            own = piece.get(name, _Column([], np.full(len(piece["case"].codes), -1)))
+            codes.append(np.where(own.codes < 0, -1, own.codes + len(values)))
+            values += own.values
+        columns[name] = _Column(values, np.concatenate(codes)[order])
+    return columns
+
+
+def _pieces(
+    batch: Batch, rows: Ints, top: int | None, first: Batch
+) -> Iterator[dict[str, _Column]]:
+    """One back end's rows: those of its errors, and then those of its diseases."""
+    scores, backend, shared = batch.scores, [batch.model.backend], first.evidence.errors
+    # What is wrong with a case itself is said once, and of no back end.
+    refused = ints(row for row in batch.errors if batch is first or row not in shared)
+    yield {
+        "case": _Column([], refused),
+        "backend": _Column(backend, -np.isin(refused, list(shared)).astype(np.intp)),
+        "error": _Column([batch.errors[row] for row in refused.tolist()], np.arange(len(refused))),
+    }
+    sound = rows[~np.isin(rows, list(batch.errors))]
+    best = (-scores.ranking()[sound]).argsort(axis=1, kind="stable")[:, :top]
+    at = sound.repeat(best.shape[1]), best.ravel()
+    piece = {
+        "case": _Column([], at[0]),
+        "backend": _Column(backend, np.zeros(best.size, np.intp)),
+        "rank": _Column(range(1, best.shape[1] + 1), np.indices(best.shape)[1].ravel()),
+        "disease": _Column(batch.model.diseases, at[1]),
+        "reported": _Column([False, True], scores.reported[at].astype(np.intp)),
+    }
+    if scores.status is None or scores.support is None:
+        piece["probability"] = _numbers(scores.degree[at])
+        piece["status"] = _Column([str(Status.CONTRADICTION)], np.isnan(scores.degree[at]) - 1)
+    else:
+        piece["status"] = _Column(list(map(str, Status)), scores.status[at].astype(np.intp))
+        piece |= {"certainty": _numbers(scores.degree[at]), "support": _numbers(scores.support[at])}
+    if scores.margin is not None and scores.margin.any():
+        piece["error_estimate"] = _numbers(np.where(scores.margin, scores.margin, np.nan)[at[0]])
+    yield piece
+
+
+def _numbers(values: NDArray[Any]) -> _Column:
+    return _Column(values.tolist(), np.where(np.isnan(values), -1, np.arange(len(values))))
+
+
+def _csv(batches: Sequence[Batch], rows: Ints, view: View) -> bytes:
+    cells = []
+    for name, (values, codes) in _columns(batches, rows, view.top).items():
+        if COLUMNS[name] == "string":
+            texts = [csv_cell(printable(value)) for value in values]
+        else:  # many times faster than `repr`
+            texts = msgspec.json.encode(values)[1:-1].decode().split(",")
+        cells.append(np.array([*texts, ""], object)[codes].tolist())
+    return "\n".join([*map(",".join, zip(*cells)), ""]).encode()
+
+
+def _csv_writer(stream: BinaryIO) -> Any:
+    return plain_writer(stream, ",".join(COLUMNS).encode() + b"\n")
+
+
+def _arrow(batches: Sequence[Batch], rows: Ints, view: View) -> Any:
+    import pyarrow as pa
+
+    return pa.table(
+        {
+            name: pa.array(values, COLUMNS[name]).take(pa.array(codes, mask=codes < 0))
+            for name, (values, codes) in _columns(batches, rows, view.top).items()
+        }
+    )
+
+
+@contextmanager
+def _parquet_writer(stream: BinaryIO) -> Iterator[Write]:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    repeating = [name for name, kind in COLUMNS.items() if kind != "float64"]
+    with ParquetWriter(stream, pa.schema(COLUMNS.items()), use_dictionary=repeating) as writer:
+        yield lambda table: len(table) and writer.write_table(table)
+
+
+FORMATS = {
+    "jsonl": Format(_json_lines, plain_writer),
+    "csv": Format(_csv, _csv_writer),
+    "parquet": Format(_arrow, _parquet_writer),
+}
