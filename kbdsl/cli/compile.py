@@ -6,10 +6,12 @@ import click
 
 from kbdsl import api
 from kbdsl.cli import options
-from kbdsl.cli.messages import complain
+from kbdsl.cli.check import show_briefly
 from kbdsl.cli.progress import progress
+from kbdsl.diagnostics import raise_errors
 from kbdsl.export import check_suffix
 from kbdsl.ir.derive import derive
+from kbdsl.verify import review
 
 
 @click.command("compile")
@@ -44,9 +46,11 @@ def command(
     check_suffix(backend, output)
     with progress("Compiling"):
         kb = api.load(source)
-        model = api.compile(kb, backend, verify=not no_verify, threshold=threshold, weights=weights)
+        found = derive(kb).diagnostics if no_verify else review(kb, derive(kb).diagnostics)
+        raise_errors(found, kb.texts)
+        model = api.compile(kb, backend, threshold=threshold, weights=weights)
         api.save_model(model, output)
-    if model.gives_probabilities:
-        for note in derive(kb).diagnostics:
-            complain(f"{note.place}: {note.message}", "note")
+    notes = ("row-left-out", "row-clamped") if model.gives_probabilities else ()
+    shown = [d for d in found if d.severity != "note" or d.code in notes]
+    show_briefly(shown, kb.texts, err=True)
     click.echo(f"Wrote {output}: {backend}, {len(model.diseases):,} diseases.", err=True)

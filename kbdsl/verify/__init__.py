@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
@@ -20,7 +20,7 @@ from kbdsl.verify.ratios import uneven_cycles
 from kbdsl.verify.settings import Settings
 from kbdsl.verify.structure import Structure
 
-__all__ = ["check", "check_with_texts", "review", "verify"]
+__all__ = ["check", "check_with_texts", "merged", "review", "verify"]
 
 # A file that several knowledge bases include has these faults only if it has them in all.
 _UNLESS_USED_ELSEWHERE = {"unused-finding", "unused-acceptance"}
@@ -42,6 +42,7 @@ def verify(kb: KnowledgeBase) -> list[Diagnostic]:
     for find in (
         findings.bad_values,
         findings.unused,
+        findings.ignored_in_use,
         findings.term_gaps,
         findings.ambiguities,
         completeness.silent_diseases,
@@ -76,25 +77,26 @@ def check(*paths: PathLike) -> list[Diagnostic]:
 def check_with_texts(*paths: PathLike) -> tuple[list[Diagnostic], dict[str, str]]:
     """Like `check`, and gives the text of each file too."""
     read = cache(read_source)
+    sources = roots([file for path in paths for file in kb_files(path)], read)
+    analysed = [analyse(root, read) for root in sources]
+    texts = {file: text for kb, _ in analysed for file, text in kb.texts.items()}
+    return merged((kb, review(kb, front_end)) for kb, front_end in analysed), texts
+
+
+def merged(reviews: Iterable[tuple[KnowledgeBase, Iterable[Diagnostic]]]) -> list[Diagnostic]:
+    """The reviews of knowledge bases that may share files, as one list."""
     real = cache(os.path.realpath)
-    texts: dict[str, str] = {}
     readers = Counter[str]()
-    votes = Counter[tuple[str, int, int, str, str]]()
-    first: dict[tuple[str, int, int, str, str], Diagnostic] = {}
-    for root in roots([file for path in paths for file in kb_files(path)], read):
-        kb, front_end = analyse(root, read)
-        texts |= kb.texts
+    votes: dict[tuple[str, int, int, str, str], list[Diagnostic]] = defaultdict(list)
+    for kb, found in reviews:
         readers.update(map(real, kb.texts))
-        for d in review(kb, front_end):
-            key = real(d.place.file), d.place.line, d.place.column, d.code, d.message
-            first.setdefault(key, d)
-            votes[key] += 1
-    kept = (
-        d
-        for key, d in first.items()
-        if d.code not in _UNLESS_USED_ELSEWHERE or votes[key] == readers[key[0]]
+        for d in found:
+            votes[real(d.place.file), d.place.line, d.place.column, d.code, d.message].append(d)
+    return in_order(
+        max(same, key=lambda d: (d.severity == "error", d.severity == "warning"))
+        for (file, _, _, code, _), same in votes.items()
+        if code not in _UNLESS_USED_ELSEWHERE or len(same) == readers[file]
     )
-    return in_order(kept), texts
 
 
 def _places(diagnostics: Iterable[Diagnostic]) -> set[Place]:

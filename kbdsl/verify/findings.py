@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from kbdsl import graphs
 from kbdsl.cases.names import fold_keeping_signs
-from kbdsl.cases.readings import Interpreter
-from kbdsl.diagnostics import CaseError, Diagnostic, Related, quoted
+from kbdsl.diagnostics import CaseError, Diagnostic, Place, Related, quoted
 from kbdsl.ir.knowledge import KnowledgeBase
-from kbdsl.ir.vocabulary import Concept, Expression, Kind
+from kbdsl.ir.vocabulary import Concept, Exclusion, Expression, Kind
 from kbdsl.verify.theory import span, spelled
 
 _DECLARED = (Kind.FINDING, Kind.CHOICE, Kind.MEASUREMENT, Kind.RULE, Kind.CLUSTER)
@@ -42,9 +42,42 @@ def unused(kb: KnowledgeBase) -> Iterator[Diagnostic]:
     starts = (sign + name for name in named for sign in "+-")
     used = {node[1:].partition(".")[0] for node in graphs.reachable(starts, steps.__getitem__)}
     for name in vocabulary.names(*_DECLARED):
-        if name not in used and name not in kb.damaged:
+        if name not in used and name not in kb.damaged and not vocabulary[name].ignored:
             message = f"nothing uses `{name}`"
             yield Diagnostic("unused-finding", message, kb.places.concepts[name], "warning")
+
+
+def ignored_in_use(kb: KnowledgeBase) -> Iterator[Diagnostic]:
+    """One warning for each ignored finding that rows, rules or relations name."""
+    concepts, places = kb.vocabulary.concepts, kb.places
+    uses: dict[str, list[Place]] = {concept.name: [] for concept in concepts if concept.ignored}
+    if not uses:
+        return
+    mentions = chain(
+        ((row.subject, row.place) for frame in kb.frames.values() for row in frame),
+        ((row.subject, row.place) for profile in kb.profiles.values() for row in profile),
+        ((name, places.concepts[concept.name]) for concept in concepts for name in concept.inputs),
+        ((name, place) for pair, place in places.parents.items() for name in pair),
+        (
+            (name, place)
+            for exclusion, place in places.exclusions.items()
+            for name in exclusion.members
+            if not _is_one_of(exclusion)
+        ),
+    )
+    for name, place in mentions:
+        if (finding := name.partition(".")[0]) in uses:
+            uses[finding].append(place)
+    for name, found in uses.items():
+        if found:
+            message = f"`{name}` is `ignored`, so what a case says of it never reaches its uses"
+            related = (Related("it is used here", at) for at in sorted({*found})[:_MAX_NAMED])
+            place = places.concepts[name]
+            yield Diagnostic("ignored-in-use", message, place, "warning", tuple(related))
+
+
+def _is_one_of(exclusion: Exclusion) -> bool:
+    return exclusion.members[0].partition(".")[0] == exclusion.members[-1].partition(".")[0]
 
 
 def term_gaps(kb: KnowledgeBase) -> Iterator[Diagnostic]:
@@ -109,6 +142,10 @@ def ambiguities(kb: KnowledgeBase) -> Iterator[Diagnostic]:
 
 def bad_values(kb: KnowledgeBase) -> Iterator[Diagnostic]:
     """Values in tests that a case could not have."""
+    if not kb.tests:
+        return
+    from kbdsl.cases.readings import Interpreter
+
     interpreter = Interpreter(kb.vocabulary)
     for test in kb.tests:
         for observation in test.observations:

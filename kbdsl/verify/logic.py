@@ -77,6 +77,8 @@ class Logic:
             for owner, profile in kb.profiles.items():
                 own = sign * variable[owner]
                 for each in profile:
+                    if sign > 0 and each.occurs and 0 < each.occurs.value < 1:
+                        continue  # `occurs` has claimed this patient
                     if each.confirms and 0 < each.confirms.value < 1:
                         yield (variable[each.subject], own), "confirms", each.confirms, each.place
             for owner, frame in kb.frames.items():

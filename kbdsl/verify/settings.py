@@ -60,7 +60,8 @@ class Settings:
             return
         for key in sorted(table.keys() - {"severity"}):
             self._complain(f"unknown setting `{key}`; levels go in the table `severity`", key)
-        for code, level in severities.items():
+        for code, written in severities.items():
+            level = str(written).lower()
             if code not in checks():
                 self._complain(no_such_check(code), code)
             elif level not in LEVELS:

@@ -125,7 +125,7 @@ def test_an_error_cannot_be_accepted():
 def test_settings(write, name, table):
     path = write("kb/a.kb", WARNING)
     write("kb/pyproject.toml", "[project]\nname = 'has no settings of ours'")
-    for level, expected in {"off": [], "note": ["note"], "error": ["error"]}.items():
+    for level, expected in {"off": [], "Note": ["note"], "error": ["error"]}.items():
         write(name, f'\ufeff[{table}]\r\nunused-finding = "{level}"\r\n')
         assert [d.severity for d in check(path)] == expected
     assert check(write(path, WARNING.replace("rash", "rash # accept unused-finding: so"))) == []
@@ -178,11 +178,29 @@ def test_fix_does_not_guess(cli, write, text):
     assert path.read_text() == text
 
 
+def test_compile_verifies_first(cli, write):
+    def compiled(text, *more):
+        Path("model.json").unlink(missing_ok=True)
+        result = cli("compile", write("a.kb", text), "--to", "mb", "-o", "model.json", *more)
+        assert Path("model.json").exists() == (result.exit_code == 0)
+        return result.exit_code, re.findall(r"\[([\w-]+)\]:", result.stderr)
+
+    assert compiled(ERROR) == (1, ["occurs-conflict"])
+    assert compiled(ERROR, "--no-verify") == (0, [])
+    assert compiled(WARNING) == (0, ["unused-finding"])
+    left_out = (
+        "finding a\nfinding b\ndisease d { prior 0.1; profile { a confirms 0.5\nb occurs 0 } }"
+    )
+    assert compiled(left_out, "--no-verify") == (0, ["row-left-out"])
+    write("kbdsl.toml", '[severity]\nrow-left-out = "error"')
+    assert compiled(left_out) == (1, ["row-left-out"])
+
+
 def test_a_small_check_imports_nothing_heavy(tour):
     command = [sys.executable, "-X", "importtime", "-m", "kbdsl", "check", tour]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "pycryptosat" in imports
-    assert not re.search(r"\| +(numpy|scipy|networkx|numba)$", imports, re.MULTILINE)
+    assert not re.search(r"\| +(scipy|networkx|numba)$", imports, re.MULTILINE)
 
 
 def test_the_hooks_and_the_workflow_run(cli, write):

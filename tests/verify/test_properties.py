@@ -1,6 +1,7 @@
 """The verifier against populations, planted faults, brute force and linear programs."""
 
 import os
+import re
 from itertools import combinations, pairwise, product
 from random import Random
 
@@ -8,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
+from kbdsl.verify.catalogue import checks
 from tests.verify.helpers import codes, errors, lines, marked, reviewed
 from tests.verify.worlds import World, counted
 
@@ -113,6 +115,9 @@ def test_the_numeric_verdict_is_that_of_a_program_over_all_patients(rng):
     links = [(b, a) for a, b in combinations(names, 2) if rng.random() < 0.15]
     sets = [rng.sample(names, rng.randint(2, 3)) for _ in range(rng.randint(0, 4))]
     shares = {name: rng.randint(5, 60) / 100 for name in names}
+    if rng.random() < 0.4:  # pairs that each fit, so that only their crossing can be at fault
+        links, sets = links[:1], rng.sample(list(combinations(names, 2)), rng.randint(3, 6))
+        shares = {name: rng.randint(25, 45) / 100 for name in names}
     text = "".join(
         f"finding {name} {{ {'; '.join(f'is a {b}' for a, b in links if a == name)} }}\n"
         for name in names
@@ -135,3 +140,13 @@ def test_the_numeric_verdict_is_that_of_a_program_over_all_patients(rng):
         b_eq=[1],
     )
     assert (errors(text) == []) == program.success
+
+
+def test_no_mutilation_of_the_tour_is_a_crash(tour):
+    rng, words = Random(0), re.split(r"(\s+)", tour.read_text("utf-8"))
+    spare = [*words, *["never", "always", "0", "1", "1e-99", "0.999999999999"] * 30]
+    for _ in range(many.max_examples):
+        changed = list(words)
+        for _ in range(rng.randint(1, 6)):
+            changed[rng.randrange(len(words))] = rng.choice(spare)
+        assert set(codes(reviewed("".join(changed)))) <= checks().keys()

@@ -75,6 +75,10 @@ def test_what_passes_evidence_on_is_used():
     assert [d.message for d in reviewed(text + FLU)] == ["nothing uses `rash`"]
 
 
+def test_an_ignored_finding_is_not_unused():
+    assert reviewed("finding site { one of a, b; ignored }\nfinding fever\n" + FLU) == []
+
+
 def test_a_gap_under_one_condition():
     text = """
         finding sex { one of f, m }
