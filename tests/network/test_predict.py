@@ -166,7 +166,7 @@ def test_past_the_budget_predictions_say_that_they_are_not_exact():
     truth = NoisyOr.random(12, 20, 72, seed=3)
     model, case = network(truth.text()), truth.case(8, 2)
     exact = model.diagnose(case).predictions
-    model.budget = 1e5
+    model.budget = 3e4
     rough = model.diagnose(case).predictions
     assert exact.exact and not rough.exact
     assert rough == approx(exact, abs=0.1)

@@ -96,7 +96,7 @@ def test_cadiag_asks_what_would_settle_or_support_its_hypotheses():
     found = suggested(
         """finding sign; finding proof; finding must; finding bar; finding hint; finding other
         finding part
-        cluster state { profile { part confirms always } }
+        cluster state { frame { part sens 50% fpr 0% } }
         disease a { profile {
           sign confirms 0.5; proof confirms always; must occurs always; bar occurs never
           hint occurs 0.5 confirms 0.3; state confirms always

@@ -71,8 +71,7 @@ class Forecast:
         self.log_likelihood, self.exact = posterior.log_likelihood[0], not posterior.margin[0]
         self.held = self._chances(posterior.weights[0])  # by owner
         clusters = np.flatnonzero(self.network.is_cluster & (self.held > 0) & (self.held < 1))
-        self.exact = self.exact and (not len(clusters) or self.affords(len(clusters)))
-        if len(clusters) and self.exact:
+        if len(clusters):
             self.held[clusters] = self.any_of(Nodes.certain(clusters, clusters))
 
     def predictions(self, names: Iterable[str] | None = None) -> Predictions:
@@ -132,14 +131,22 @@ class Forecast:
             own = np.arange(start, min(start + step, len(concepts)))
             case, link = by_node.expand(own)
             weights = np.tile(self.folded, (len(own), 1))
-            alike = Sharing(np.zeros(size, np.intp), np.zeros((1, len(own)), np.intp))
-            cases = Evidence(self.evidence.low, self.evidence.high, self.evidence.state, alike)
+            at, before = (case, links.cause[link]), np.array(self.log_likelihood)
+            # A sweep leaves out a cluster of weight 0, and both sweeps must weigh the same nodes.
+            if (idle := (weights[at] == 0) & self.network.is_cluster[at[1]]).any():
+                weights[at] += 1e-300 * idle
+                before = self._log_likelihoods(weights.copy())
             with np.errstate(divide="ignore", invalid="ignore"):
-                weights[case, links.cause[link]] += np.log1p(-links.strength[link])
-                lowered = self.model.propagate(cases, weights, self.seed).log_likelihood
-            silent[own] += np.where(np.isnan(lowered), -np.inf, lowered - self.log_likelihood)
+                weights[at] += np.log1p(-links.strength[link])
+                silent[own] += np.fmax(self._log_likelihoods(weights) - before, -np.inf)
         chance: Floats = -np.expm1(np.minimum(silent, 0))
         return chance
+
+    def _log_likelihoods(self, weights: Floats) -> Floats:
+        """Of the case, under each row of weights."""
+        alike = Sharing(np.zeros(len(self.state), np.intp), np.zeros((1, len(weights)), np.intp))
+        cases = Evidence(self.evidence.low, self.evidence.high, self.evidence.state, alike)
+        return self.model.propagate(cases, weights, self.seed).log_likelihood
 
     def _chances(self, weights: Floats) -> Floats:
         """Of each owner, from its log weight."""
