@@ -14,11 +14,16 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that a command pays only for what it needs.
 _HOMES = {
-    "kbdsl.api": "load loads check compile models load_model save_model read_cases",
+    "kbdsl.api": "load loads check compile models load_model save_model read_cases evaluate simulate",
     "kbdsl.diagnostics": "Diagnostic KbdslError KbError CaseError UsageError",
     "kbdsl.ir.knowledge": "KnowledgeBase",
     "kbdsl.backends.model": "Model",
     "kbdsl.backends.results": "Result",
+    "kbdsl.evaluation": "Evaluation",
+    "kbdsl.acquire.learn": "learn Learned",
+    "kbdsl.acquire.hpo": "import_hpo Imported",
+    "kbdsl.tools.testing": "run_tests",
+    "kbdsl.tools.diff": "diff",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 __all__ = sorted(_HOME_OF)

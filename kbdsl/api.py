@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Unpack
 
 from kbdsl.diagnostics import Diagnostic, UsageError, raise_errors
 from kbdsl.files import PathLike
@@ -10,7 +10,9 @@ from kbdsl.ir.knowledge import KnowledgeBase
 
 if TYPE_CHECKING:
     from kbdsl.backends.model import Model
+    from kbdsl.backends.scores import Options
     from kbdsl.cases.table import Cases
+    from kbdsl.evaluation import Evaluation
     from kbdsl.syntax.tree import Source
 
 
@@ -63,9 +65,10 @@ def compile(
     from kbdsl.backends.registry import build
 
     if verify:
+        from kbdsl.ir.derive import derive
         from kbdsl.verify import review
 
-        raise_errors(review(kb, []), kb.texts)
+        raise_errors(review(kb, derive(kb).diagnostics), kb.texts)
     return build(kb, backend, threshold, weights)
 
 
@@ -116,3 +119,37 @@ def read_cases(
 
     several = paths if isinstance(paths, list | tuple) else [paths]
     return read_files(several, kb.vocabulary if kb else None, target)  # type: ignore[arg-type]
+
+
+def evaluate(
+    source: "KnowledgeBase | Model | PathLike",
+    cases: Any,
+    *,
+    backends: Sequence[str] = (),
+    stages: Sequence[str] = (),
+    target: str = "diagnosis",
+    listed: int = 1000,
+    **options: "Unpack[Options]",
+) -> "Evaluation":
+    """Compares the back ends on diagnosed cases: read cases, mappings or a DataFrame.
+
+    The complete data are evaluated beside `stages`, which are all of them by default. The first
+    `listed` of the missed and refused cases are kept.
+    """
+    from kbdsl import evaluation
+    from kbdsl.backends.scores import Settings
+    from kbdsl.cases.sources import as_cases
+
+    parts = [(models(source, backends), as_cases(cases, target))]
+    return evaluation.evaluate(parts, stages, Settings(**options), listed=listed)
+
+
+def simulate(source: "KnowledgeBase | Model | PathLike", n: int, **design: Any) -> "Cases":
+    """`n` patients drawn from the network. For `design`, see `kbdsl.backends.bn.simulate`."""
+    from kbdsl.backends.bn.simulate import simulate
+    from kbdsl.backends.model import Model
+
+    source = source if isinstance(source, KnowledgeBase | Model) else load(source)
+    stated = source.base_rates if isinstance(source, KnowledgeBase) else {}
+    rates = {name: rate.degree.value for name, rate in stated.items()}
+    return simulate(models(source, ["bn"])[0], n, base_rates=rates, **design)

@@ -138,7 +138,7 @@ class FrameTable:
             return
         factors.weight[own] = 0
         pattern, row = factors.pattern[own], factors.row[own]
-        anchor, silent = self._known_ancestors(row, pattern, state)
+        anchor, silent = self.known_ancestors(row, pattern, state)
         key = pattern * len(self.rows) + self.bundle[row]
         rivals = (factors.seen == PRESENT) & self.bundled[factors.row]
         if rivals.any():
@@ -155,7 +155,7 @@ class FrameTable:
         shared = _log_absent(sens, fpr, sure_sens > 0, sure_fpr > 0) / np.bincount(group)
         factors.weight[own] = shared[group]
 
-    def _known_ancestors(self, row: Ints, pattern: Ints, state: Bytes) -> tuple[Ints, Bools]:
+    def known_ancestors(self, row: Ints, pattern: Ints, state: Bytes) -> tuple[Ints, Bools]:
         """For each row, its rarest present ancestor in the frame, and whether one is absent."""
         anchor, silent = np.full(len(row), -1), np.zeros(len(row), np.bool_)
         asking, frontier = np.arange(len(row)), row

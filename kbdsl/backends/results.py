@@ -2,14 +2,14 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 from kbdsl.arrays import Ints
 from kbdsl.backends.coverage import Coverage
@@ -20,7 +20,9 @@ from kbdsl.cases.table import Table
 from kbdsl.diagnostics import CaseError, UsageError
 
 if TYPE_CHECKING:
+    from kbdsl.backends.bn.predict import Predictions
     from kbdsl.backends.model import Model
+    from kbdsl.backends.questions import Suggestion
 
 _KEPT_BYTES = 4096  # of evidence for each case; more is worked out again when it is asked for
 
@@ -160,6 +162,25 @@ class Result:
         """The most specific present findings that no reported disease explains."""
         return self._coverage.unexplained(self.scores.reported[self.row].nonzero()[0])
 
+    def probability(self, name: str) -> float | None:
+        """Of a disease, or of a category: that the patient has at least one of its members."""
+        from kbdsl.backends.categories import probability
+
+        return probability(self, name)
+
+    @cached_property
+    def predictions(self) -> "Predictions":
+        """BN's probability of each unknown finding that the network has a number for."""
+        from kbdsl.backends.bn.predict import predict
+
+        return predict(self)
+
+    def suggestions(self, n: int = 5, skip: Collection[str] = ()) -> "list[Suggestion]":
+        """What to examine next, the best first. `skip` names findings that cannot be had."""
+        from kbdsl.backends.suggest import suggest
+
+        return suggest(self, n, skip)
+
     def explain(self, disease: str) -> Explanation:
         """Why a disease stands where it does."""
         number, scores = self._position(disease), self.scores.of_case(self.row)
@@ -177,7 +198,7 @@ class Result:
     def evidence(self) -> Evidence:
         return self.batch.evidence.one(self.row)
 
-    def to_dict(self, explain: bool = False) -> dict[str, Any]:
+    def to_dict(self, explain: bool = False, suggest: bool = False) -> dict[str, Any]:
         """A line of `kbdsl diagnose --format jsonl`."""
         if self.error:
             return {"case": self.case, "backend": self.backend, "error": self.error}
@@ -191,6 +212,8 @@ class Result:
         entries = zip(self.diseases, self.order.tolist())
         record["diseases"] = [self._entry(entry, number, explain) for entry, number in entries]
         record["unexplained"] = self.unexplained
+        if suggest:
+            record["suggestions"] = to_builtins(self.suggestions())
         return record
 
     def _entry(self, found: Diagnosis, number: int, explain: bool) -> dict[str, Any]:

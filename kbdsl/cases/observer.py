@@ -102,7 +102,7 @@ class Observer:
         return low, high
 
     @cached_property
-    def _blocks(self) -> Ints:
+    def blocks(self) -> Ints:
         """For each concept, the first of those that it is related to in any way."""
         vocabulary = self.vocabulary
         links = {c.name: [*c.parents, *c.parts, *c.inputs] for c in vocabulary.concepts}
@@ -118,7 +118,7 @@ class Observer:
     def _share(self, table: Table, readings: Readings) -> tuple[Sharing, Ints, Ints]:
         """The patterns of each block, and their cells, each with the pattern that it is in."""
         sizes = np.diff(table.starts, append=len(readings)) + 1
-        of_column = np.minimum.reduceat(self._blocks[readings["concept"]], table.starts)
+        of_column = np.minimum.reduceat(self.blocks[readings["concept"]], table.starts)
         used, of_column = np.unique(of_column, return_inverse=True)
         columns_of = Ragged.grouping(of_column, len(used))
         # The last block holds every concept that no column touches, and has one empty pattern.
@@ -133,7 +133,7 @@ class Observer:
         block_of = np.full(self.spare + 1, len(used))
         block_of[used] = np.arange(len(used))
         return (
-            Sharing(block_of[self._blocks], shown),
+            Sharing(block_of[self.blocks], shown),
             np.concatenate(cells),
             np.concatenate(patterns),
         )
@@ -183,8 +183,8 @@ class Observer:
         for row in np.flatnonzero(where.any(axis=1)).tolist():
             if row not in evidence.errors:
                 cells = table.cells_of(row)
-                block = self._blocks[concepts[where[row].argmax()]]
-                suspects = cells[self._blocks[readings["concept"][cells]] == block]
+                block = self.blocks[concepts[where[row].argmax()]]
+                suspects = cells[self.blocks[readings["concept"][cells]] == block]
                 evidence.errors[row] = located(table, row, message(tuple(suspects.tolist())))
 
 

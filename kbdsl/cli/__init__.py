@@ -43,7 +43,7 @@ class Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
-        from kbdsl.cli.messages import complain, show_diagnostics
+        from kbdsl.cli.messages import complain
         from kbdsl.diagnostics import KbdslError, KbError, UsageError
 
         for stream in (sys.stdout, sys.stderr):
@@ -59,8 +59,10 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise  # Click ends quietly
         except KbError as error:
+            from kbdsl.cli.check import show_briefly
+
             errors = [d for d in error.diagnostics if d.severity == "error"]
-            show_diagnostics(errors, error.texts, err=True)
+            show_briefly(errors, error.texts, err=True)
         except (KbdslError, OSError) as error:
             complain(str(error))
             ctx.exit(2 if isinstance(error, UsageError) else 1)

@@ -10,6 +10,8 @@ from rich.cells import cell_len, set_cell_size
 
 from kbdsl.backends.results import Result
 from kbdsl.backends.scores import Reason, Status
+from kbdsl.cli.messages import percent
+from kbdsl.cli.suggestions import what_next
 from kbdsl.diagnostics import listing, printable
 
 SHOWN = 10  # diseases of each back end, by default
@@ -22,10 +24,12 @@ _STATUS_COLOURS = {
 }
 
 
-def differential(results: Sequence[Result], explain: bool = False) -> str:
+def differential(results: Sequence[Result], explain: bool = False, suggest: bool = False) -> str:
     """The table and its footnotes, with styles that `click.echo` drops outside a terminal."""
     names = _leading(results)
     lines = [*_table(results, names), *_notes(results, names)]
+    if suggest:
+        lines += what_next(results)
     if explain:
         lines += [line for name in names for line in explanation(results, name)]
     return "\n".join(lines)
@@ -78,19 +82,6 @@ def _cell(result: Result, name: str, bar: int, width: int) -> str:
     word = "" if status is Status.NOT_GENERATED else str(status)
     text = f"{degree:4.2f} {_bar(degree, bar)}{scores.support[result.row, number]:4.0f} {word}"
     return click.style(text, fg=_STATUS_COLOURS.get(status), dim=not word)
-
-
-def percent(probability: float) -> str:
-    """Only what is certain shows as 0% or 100%."""
-    if probability in (0, 1):
-        return f"{probability:.0%}"
-    return (
-        "<0.1%"
-        if probability < 0.001
-        else ">99.9%"
-        if probability > 0.999
-        else f"{probability:.1%}"
-    )
 
 
 def _bar(share: float, width: int) -> str:

@@ -16,9 +16,9 @@ from kbdsl.cases.evidence import Evidence
 from kbdsl.ir.vocabulary import BackendName
 
 if TYPE_CHECKING:
-    from kbdsl.backends.bn.kernel.cases import Links
+    from kbdsl.backends.bn.kernel.parts import Links
 
-BUDGET = 5e9  # table entries that an exact sweep of one case may touch: a few seconds
+BUDGET = 3e9  # table entries that an exact sweep of one case may touch: a few seconds
 
 
 class Posterior(NamedTuple):
@@ -122,7 +122,7 @@ class BayesianNetwork(MultimembershipBayes):
 
     @cached_property
     def _links(self) -> "Links":
-        from kbdsl.backends.bn.kernel.cases import Links
+        from kbdsl.backends.bn.kernel.parts import Links
 
         table, nodes = self.table, self.stored.nodes
         root = roots_of(table, self.stored.sets)

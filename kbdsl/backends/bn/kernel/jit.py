@@ -1,6 +1,7 @@
 """Numba's compiler, set up once for the whole kernel."""
 
 import hashlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -20,16 +21,24 @@ _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc"}, "no_cfu
 
 def kernel(function: Function) -> Function:
     """For a function that only other compiled functions call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=True, **_OPTIONS)(function))
+
+
+def lean(function: Function) -> Function:
+    """For one that also creates no array. Counting references would cost it ten times its work."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
-    """For a small function that should be specialised to constant arguments."""
-    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+    """For a lean function that should become part of its callers."""
+    options = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
+    return cast(Function, numba.njit(**options, **_OPTIONS)(function))
 
 
 def entry(function: Function) -> Function:
     """For a function that Python calls. It is cached with all that it calls."""
+    if not any(_CACHE.rglob("*.nbc")):
+        logging.getLogger("kbdsl").info("compiling BN's kernel; this happens only once")
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
     try:
         return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))

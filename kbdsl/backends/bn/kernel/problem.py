@@ -1,4 +1,4 @@
-"""One connected part of one case, as the three solvers take it."""
+"""One connected part of one case, as the solvers take it."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,8 @@ class Problem(NamedTuple):
     """*Bits* are noisy-OR nodes that evidence weighs. Each *cause* takes one of its *options*, the
     first of which has no links; another switches each of its bits on with the link's strength.
 
-    A solver returns the log of the likelihood, and fills in the last two arrays, which start at 0.
+    A solver returns the log of the likelihood. It fills the last three arrays, which start at 0,
+    with the factors by which that likelihood changes if one thing is given.
     """
 
     leak: Floats  # by bit
@@ -22,14 +23,21 @@ class Problem(NamedTuple):
     first_link: Ints  # by option, and one more
     bit: Ints  # by link
     strength: Floats
-    given_option: Floats  # the likelihood, up to a factor for each cause
-    given_leak: Floats  # bits × 2: the likelihood if the leak is off or on, up to a factor
+    given_option: Floats
+    given_no_leak: Floats  # by bit
+    given_leak: Floats
 
 
 @inlined
 def either(a: float, b: float) -> float:
     """The chance of one or both of two independent events, exact even for tiny ones."""
     return a + (1 - a) * b
+
+
+@inlined
+def between(if_off: float, if_on: float, on: float) -> float:
+    """The mean weight of a bit that is on with some chance."""
+    return (1 - on) * if_off + on * if_on
 
 
 @inlined
