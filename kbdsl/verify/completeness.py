@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
+from msgspec.structs import replace
+
 from kbdsl import graphs
 from kbdsl.diagnostics import Diagnostic, Related, quoted
 from kbdsl.ir.derive import derive
@@ -13,6 +15,7 @@ from kbdsl.verify.degrees import percent
 
 HYPOTHESIS = 0.1  # CADIAG's default ε
 _MAX_NAMED = 8
+_MAX_NOTES = 50
 
 
 def silent_diseases(kb: KnowledgeBase) -> Iterator[Diagnostic]:
@@ -111,7 +114,15 @@ def counted_twice(kb: KnowledgeBase) -> Iterator[Diagnostic]:
 
 
 def kinds_alone(kb: KnowledgeBase) -> Iterator[Diagnostic]:
-    """One note for each frame that lists a kind of a finding, and nothing above it."""
+    """A note for each frame that lists a kind and nothing above it, or one for very many."""
+    notes = list(_kinds_alone(kb))
+    if len(notes) > _MAX_NOTES:
+        message = f"{notes[0].message}; {len(notes) - 1:,} more frames are like this"
+        notes = [replace(notes[0], message=message)]
+    yield from notes
+
+
+def _kinds_alone(kb: KnowledgeBase) -> Iterator[Diagnostic]:
     parents, frames = kb.vocabulary.parents, derive(kb).frames
     for owner in filter(frames.__contains__, kb.frames):
         rows = frames[owner].rows

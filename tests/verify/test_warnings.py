@@ -56,6 +56,14 @@ def test_frames_that_cadiag_cannot_use_share_one_note(write):
     assert "`d5` and `d6`" in note.message
 
 
+def test_very_many_frames_without_a_parent_share_one_note(write):
+    text = "finding pain; finding colic { is a pain }\n"
+    for n in range(60):
+        text += f"disease d{n} {{ prior 1%; frame {{ colic sens 0.{n + 20} fpr 0.01 }} }}\n"
+    (note,) = [d for d in check(write("a.kb", text)) if d.code == "kind-without-parent"]
+    assert "59 more frames" in note.message
+
+
 def test_twins_at_a_stage():
     text = """
         stage first; stage second; stage third
