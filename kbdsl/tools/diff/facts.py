@@ -92,9 +92,9 @@ def _properties(kb: KnowledgeBase, concept: Concept) -> dict[str, Fact]:
             facts[aspect] = {"": rates[name].degree.value}
     for part in map(kb.vocabulary.__getitem__, sorted(concept.parts)):
         own = part.name.partition(".")[2]
-        ranges = "; ".join(sorted(map(_range, part.ranges)))
-        label = part.label and f'"{part.label}"'
-        facts[f"{part.kind} {own}"] = f"{label} {ranges}".strip()
+        facts[f"{part.kind} {own}"] = "; ".join(sorted(map(_range, part.ranges)))
+        if part.label:
+            facts[f"{part.kind} {own} label"] = f'"{part.label}"'
         if part.name in kb.base_rates:
             facts[f"base rate {own}"] = {"": kb.base_rates[part.name].degree.value}
     return facts

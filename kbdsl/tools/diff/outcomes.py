@@ -107,7 +107,8 @@ class _Outcomes:
                 status, support = Status(scores.status[row, number]), scores.support[row, number]
                 standing = f"{status} ({support:.0f})" if scores.reported[row, number] else status
             else:
-                standing = f"{100 * degree:.3g}%" if degree == degree else "contradiction"
+                standing = ">99.9%" if 0.999 < degree < 1 else f"{100 * degree:.3g}%"
+                standing = standing if degree == degree else "contradiction"
                 if scores.selected is not None and scores.reported[row, number]:
                     standing += " selected"
             texts.append(f"{batch.model.diseases[number]} {standing}")

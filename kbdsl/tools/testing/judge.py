@@ -73,21 +73,36 @@ class Judge:
             return self.obstacles[name][0].message
         if expectation.outcome in _RANKS and result.model.vocabulary.is_category(disease):
             return f"`{disease}` is a category, and categories are not ranked"
-        if disease not in result.model.position:
+        if not _scored(result, disease):
             return f"`{disease}` gets no probability"
         return ""
+
+
+def _scored(result: Result, disease: str) -> list[str]:
+    """The disease if the back end scores it; otherwise its members that it does."""
+    model = result.model
+    names = [disease] if disease in model.position else model.vocabulary.descendants(disease)
+    return [name for name in names if name in model.position]
+
+
+def _degree(result: Result, disease: str) -> float:
+    """The probability or certainty. NaN, which meets no bound, for a contradiction."""
+    if not result.model.gives_probabilities:
+        return float(result.scores.degree[result.row, result.model.position[disease]])
+    probability = result.probability(disease)
+    return np.nan if probability is None else probability
 
 
 def _compare(expectation: Expectation, result: Result) -> tuple[bool, str, list[str]]:
     """Whether the expectation holds, what is the case, and the diseases that stand in the way."""
     disease, outcome, bound = expectation.disease, expectation.outcome, expectation.bound or 0
-    model, scores, number = result.model, result.scores, result.model.position[disease]
     if outcome in _BOUNDS:
-        degree = float(scores.degree[result.row, number])
+        degree = _degree(result, disease)
         passed = degree > bound if outcome == "above" else degree < bound
         # 0.1 + 0.2 is not above 0.3.
         passed &= abs(degree - bound) > ROUNDING * min(bound, 1 - bound)
         return passed, f"it is {_standing(result, disease, bound)}", []
+    model, scores, number = result.model, result.scores, result.model.position[disease]
     if outcome not in _RANKS:
         return _status(result, number) == outcome, f"it is {_standing(result, disease)}", []
     degrees, reported = scores.degree[result.row], scores.reported[result.row]
@@ -101,9 +116,7 @@ def _compare(expectation: Expectation, result: Result) -> tuple[bool, str, list[
     actual = f"it has rank {len(rivals) + 1} ({_standing(result, disease)})"
     if rivals:
         tied = merit[model.position[rivals[0]]] == merit[number]
-        shown = [f"{name} ({_standing(result, name)})" for name in rivals[:_SHOWN]]
-        named = listing([*shown, *rivals[_SHOWN:]], most=_SHOWN)
-        actual += f", {'tied with' if tied else 'behind'} {named}"
+        actual += f", {'tied with' if tied else 'behind'} {_standings(result, rivals)}"
     return len(rivals) < max(bound, 1), actual, rivals
 
 
@@ -114,9 +127,9 @@ def _status(result: Result, number: int) -> str | None:
 
 def _standing(result: Result, disease: str, near: float = 1) -> str:
     """A disease's scores, with enough digits to tell them from `near`."""
-    number, support = result.model.position[disease], result.scores.support
-    degree = float(result.scores.degree[result.row, number])
+    degree, support = _degree(result, disease), result.scores.support
     if support is not None:
+        number = result.model.position[disease]
         points = support[result.row, number]
         return f"{_status(result, number)}, certainty {degree:.3g}, support {points:.1f}"
     if degree != degree:
@@ -125,8 +138,17 @@ def _standing(result: Result, disease: str, near: float = 1) -> str:
     return f"{100 * degree:.{digits}g}%"
 
 
+def _standings(result: Result, diseases: Sequence[str]) -> str:
+    shown = [f"{name} ({_standing(result, name)})" for name in diseases[:_SHOWN]]
+    return listing([*shown, *diseases[_SHOWN:]], most=_SHOWN)
+
+
 def _why(result: Result, disease: str) -> Iterator[str]:
     """The proofs and the weightiest rows, each with its source line."""
+    if disease not in result.model.position:
+        members = sorted(_scored(result, disease), key=lambda name: -_degree(result, name))
+        yield f"{disease} stands for {_standings(result, members)}"
+        return
     why, prior = result.explain(disease), result.model.prior(disease)
     yield f"{disease}: " + ("points of support" if prior is None else f"prior {100 * prior:.3g}%")
     for word, steps in asdict(why.verdicts).items():
