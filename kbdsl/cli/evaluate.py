@@ -1,6 +1,7 @@
 """`kbdsl evaluate`."""
 
 import sys
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from shutil import get_terminal_size
@@ -9,7 +10,9 @@ from typing import Any
 import click
 
 from kbdsl import api
+from kbdsl.backends.model import Model
 from kbdsl.backends.scores import Settings
+from kbdsl.cases.table import Cases
 from kbdsl.cli import options
 from kbdsl.cli.messages import complain
 from kbdsl.cli.progress import progress
@@ -35,6 +38,13 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 )
 @options.settings
 @options.target
+@click.option(
+    "--folds",
+    type=click.IntRange(min=2),
+    metavar="K",
+    help="Cross-validate `learn`: from scratch without KB, or estimating the numbers of KB anew.",
+)
+@click.option("--leave-out", multiple=True, metavar="A,B", help="Columns not to learn from.")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 @click.option("--report", type=_FILE, metavar="FILE.html", help="Write a self-contained report.")
 @click.option("--title", help="The report's title. Default: the names of the files.")
@@ -62,6 +72,8 @@ def command(
     backends: tuple[str, ...],
     stages: tuple[str, ...],
     target: str,
+    folds: int | None,
+    leave_out: tuple[str, ...],
     form: str,
     report: Path | None,
     title: str | None,
@@ -74,24 +86,39 @@ def command(
     """Compare the back ends of KB on CASES whose diagnoses are known.
 
     KB is a .kb file, a folder, the name of a shipped knowledge base, or a compiled .json model.
+    With --folds it can be left out.
     """
     for text in requirements:
         Requirement.parse(text)  # a slip should not wait for the whole run
     if report and report.suffix.lower() not in (".html", ".htm"):
         # `--report *.csv` must not write over the first of the cases.
         raise click.BadParameter("the name must end in .html", param_hint="--report")
-    source, *files = paths
+    if leave_out and not folds:
+        raise click.UsageError("--leave-out goes with --folds")
+    source, files = (None, paths) if folds and not _is_kb(paths[0]) else (paths[0], paths[1:])
     if not files:
         raise click.UsageError("give a knowledge base, then the files of cases")
-    with progress("Loading"):
-        models = api.models(source, backends)
-    parts = [(models, api.read_cases(files, models[0], target=target))]
+    chosen = Settings(**settings)
+
+    def parts() -> Iterator[tuple[list[Model], Cases]]:
+        if not folds:
+            models = api.models(paths[0], backends)
+            yield models, api.read_cases(files, models[0], target=target)
+            return
+        from kbdsl.acquire.folds import folds as learned
+
+        kb = api.load(source) if source else None
+        cases = api.read_cases(files, kb, target=target)
+        for each, held_out in learned(cases, folds, kb, chosen.seed, leave_out):
+            yield api.models(each, backends), held_out
+
     with progress("Evaluating") as advance:
-        evaluation = evaluate(parts, stages, Settings(**settings), listed=listed, advance=advance)
+        evaluation = evaluate(
+            parts(), stages, chosen, partial=not source, listed=listed, advance=advance
+        )
     with progress("Drawing"):
         if report:
-            names = listing((Path(path).resolve().name for path in files), most=3)
-            evaluation.save_report(report, title or f"{Path(source).resolve().stem} on {names}")
+            evaluation.save_report(report, title or _title(source, files, folds))
         if figures:
             evaluation.save_figures(figures, figure_format)
     if form == "json":
@@ -108,6 +135,20 @@ def command(
     for message in unmet:
         complain(message)
     sys.exit(refused or bool(unmet))
+
+
+def _is_kb(name: str) -> bool:
+    """Whether this names a knowledge base, by its file, folder or shipped name, and not cases."""
+    path = Path(name)
+    if path.is_dir():
+        return any(path.rglob("*.kb"))
+    return path.suffix.lower() == ".kb" or not (path.suffix or path.exists() or name == "-")
+
+
+def _title(source: str | None, files: Sequence[str], folds: int | None) -> str:
+    names = listing((Path(path).resolve().name for path in files), most=3)
+    subject = f"{Path(source).resolve().stem} on {names}" if source else names
+    return f"{subject}, cross-validated in {folds} folds" if folds else subject
 
 
 def _complain_of_cases(evaluation: Evaluation) -> bool:

@@ -13,7 +13,14 @@ from matplotlib.patches import Patch
 
 from kbdsl.arrays import Ints
 from kbdsl.diagnostics import printable
-from kbdsl.evaluation.records import CRITERIA, DiseaseMeasures, Interval, Measures, misses
+from kbdsl.evaluation.records import (
+    CRITERIA,
+    DiseaseMeasures,
+    Interval,
+    Measures,
+    chief_rival,
+    misses,
+)
 from kbdsl.evaluation.statistics import FEW, Z
 from kbdsl.evaluation.summary import Evaluation
 from kbdsl.evaluation.wording import number
@@ -22,7 +29,7 @@ INK, GREY = "#1c2530", "#5b6673"
 COLOURS = {"mb": "#e08a1e", "md": "#9467bd", "bn": "#1170b8", "cadiag": "#1b9e77"}
 _DASHES: dict[str, Any] = {"mb": (0, (4, 1.5)), "md": (0, (1.2, 1.2)), "bn": "-", "cadiag": "-."}
 _WIDTH = 11  # inches
-_RANK_BINS = {"1": 1, "2": 2, "3": 3, "4–5": 5, "6–10": 10, "11–100": 100, "> 100": 2**62}
+_RANK_BINS = {"1": 1, "2": 2, "3": 3, "4–5": 5, "6–10": 10, "11–\n100": 100, "over\n100": 2**62}
 MOST_CONFUSED = 18  # diseases in a confusion matrix
 
 
@@ -43,7 +50,7 @@ def _not_defined(axes: Axes) -> None:
 def summary(evaluation: Evaluation) -> Figure:
     """Li and Haug's Figure 1."""
     scored = [backend for backend in evaluation.backends if backend != "cadiag"]
-    figure, panels = _panels(3 if scored else 1, 3.7, left=0.04, top=0.89, bottom=0.22, wspace=0.16)
+    figure, panels = _panels(3 if scored else 1, 3.9, left=0.04, top=0.9, bottom=0.25, wspace=0.16)
     _bars(panels[0], evaluation, evaluation.backends, lambda r: (r.ner, r.ner_interval))
     panels[0].set(title="Accuracy: NER (best 1)", ylim=(0, 1.02))
     if scored:
@@ -77,7 +84,7 @@ def _bars(
         _not_defined(axes)
     room = max(48 // len(stages), 6)
     titles = (printable(evaluation.stage_title(stage)) for stage in stages)
-    labels = ["\n".join(wrap(title, room, max_lines=3, placeholder="…")) for title in titles]
+    labels = ["\n".join(wrap(title, room, max_lines=4, placeholder="…")) for title in titles]
     axes.set_xticks(range(len(stages)), labels)
     axes.set_xlim(-0.55, len(stages) - 0.45)
     axes.grid(axis="y")
@@ -102,7 +109,7 @@ def _band(axes: Axes, values: list[float]) -> None:
 
 def ranks(results: Sequence[Measures]) -> Figure:
     """Adlassnig and Scheithauer's Figures 1 and 2."""
-    figure, panels = _panels(len(results), 2.6, top=0.85, bottom=0.19, wspace=0.06)
+    figure, panels = _panels(len(results), 2.7, top=0.86, bottom=0.22, wspace=0.06)
     worst = max(max(result.ranks, default=1) for result in results)
     shown = 1 + sum(last < worst for last in _RANK_BINS.values())
     labels, lasts = [*list(_RANK_BINS)[:shown], "none"], list(_RANK_BINS.values())[:shown]
@@ -112,7 +119,7 @@ def ranks(results: Sequence[Measures]) -> Figure:
         axes.bar_label(bars, [f"{n:,}" if n else "" for n in counts], padding=2, fontsize=8)
         axes.set(title=result.backend.upper(), xlabel="Rank", yticks=[])
         axes.set_ylim(0, 1.1 * max(result.diagnoses, 1))
-        axes.tick_params(labelsize=9 if shown < 6 else 7.5)
+        axes.tick_params(labelsize=8)
         axes.spines["left"].set_visible(False)
     panels[0].set_ylabel("True diagnoses")
     return figure
@@ -159,14 +166,13 @@ def calibration(results: Sequence[Measures]) -> Figure:
 
 
 def confusion(evaluation: Evaluation) -> Figure:
-    """On the complete data. Of many diseases, those most often missed."""
-    rows = sorted(evaluation.by_disease(None), key=misses, reverse=True)[:MOST_CONFUSED]
-    rows.sort(key=lambda row: -row[0].cases)
-    names, backends = [row[0].name for row in rows], evaluation.backends
-    counts = np.array([[_outcomes(own, names) for own in row] for row in rows]).swapaxes(0, 1)
+    """On the complete data."""
+    names, backends = _confused(evaluation), evaluation.backends
+    diseases = [{own.name: own for own in result.diseases} for result in evaluation.at(None)]
+    counts = np.array([[_outcomes(each[name], names) for name in names] for each in diseases])
     used = counts.any(axis=(0, 1)) | (np.arange(len(names) + 2) < len(names))
     columns = list(compress([*map(str, range(1, len(names) + 1)), "…", "–"], used))
-    titles = [f"{_short(evaluation.title(name), 36)}  {n}" for n, name in enumerate(names, 1)]
+    titles = [f"{_short(evaluation.title(name), 34)} [{n}]" for n, name in enumerate(names, 1)]
 
     across = min(len(backends), 4 if len(columns) <= 8 else 2)
     down, cell = -(-len(backends) // across), min(8.3 / across / len(columns), 0.4)
@@ -185,6 +191,17 @@ def confusion(evaluation: Evaluation) -> Figure:
     return figure
 
 
+def _confused(evaluation: Evaluation) -> list[str]:
+    """The diseases with cases, and what they are most taken for; of many, the most missed."""
+    rows = evaluation.by_disease(None)
+    if len(rows) <= MOST_CONFUSED:
+        names = [*(row[0].name for row in rows), *map(chief_rival, rows)]
+    else:
+        rows.sort(key=misses, reverse=True)
+        names = [name for row in rows for name in (row[0].name, chief_rival(row))]
+    return list(dict.fromkeys(filter(None, names)))[:MOST_CONFUSED]
+
+
 def _outcomes(own: DiseaseMeasures, names: list[str]) -> list[int]:
     """How often each of `names` came first, then any other disease, then none."""
     counts = [own.hits if name == own.name else own.confused_with.get(name, 0) for name in names]
@@ -193,7 +210,7 @@ def _outcomes(own: DiseaseMeasures, names: list[str]) -> list[int]:
 
 
 def _matrix(axes: Axes, counts: Ints, backend: str) -> None:
-    shares = counts / counts.sum(axis=1, keepdims=True)
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
     shades = LinearSegmentedColormap.from_list("", ["#f4f6f8", COLOURS[backend]])
     axes.pcolormesh(shares**0.6, cmap=shades, vmin=0, vmax=1, edgecolor="white", linewidth=0.8)
     for line, column in np.argwhere(counts).tolist():

@@ -64,7 +64,7 @@ class Evaluator:
             ints(NOTHING if name in gold.categories else gold.column[name] for name in m.diseases)
             for m in models
         ]
-        for table in as_cases(cases).tables(min(model.chunk_size for model in models)):
+        for table in as_cases(cases, once=True).tables(min(model.chunk_size for model in models)):
             truth = gold.truth(table)
             for stage in stages:
                 settings = replace(self._settings, stage=stage)

@@ -69,6 +69,9 @@ class Gold:
                 located(table, 0, "there is no column of true diagnoses; name it as the target")
             )
         read = [self._read(table.diagnosis(row)) for row in range(len(table))]
+        for row, problem in table.problems.items():
+            if not read[row][0]:  # unreadable, which is not the same as healthy
+                read[row] = [NOTHING], problem
         errors = {row: located(table, row, error) for row, (_, error) in enumerate(read) if error}
         case, disease = Ragged.of([columns for columns, _ in read]).expand(np.arange(len(table)))
 

@@ -25,6 +25,7 @@ from kbdsl.evaluation.tally import BINS, Tally
 
 TOP = (1, 3, 10)
 NO_PROBABILITIES = "certainties are not probabilities"
+_NO_SPREAD = 1e-14  # a Q4 below this is rounding
 _HABBEMA = ("q1", "q2", "q3", "q4", "q5", "reliable")
 
 Rocs = dict[Criterion, Roc]
@@ -78,16 +79,18 @@ def _reliability(found: Measures, tally: Tally) -> None:
         return
     found.q1, found.q2 = observed / count, expected / count
     found.q3, found.q4 = (observed - expected) / count, variance**0.5 / count
-    if found.q4 < NOISE**1.5:
-        found.undefined |= dict.fromkeys(
-            ("q5", "reliable"), "the probabilities leave nothing to chance (Q4 is 0)"
-        )
-        return
-    found.q5 = found.q3 / found.q4
+    if found.q4 > _NO_SPREAD:
+        found.q5 = found.q3 / found.q4
+    else:
+        found.undefined["q5"] = "the probabilities leave nothing to chance (Q4 is 0)"
     if count < FEW:
         found.undefined["reliable"] = f"{TOO_FEW} have exactly one diagnosis"
-    else:
+    elif found.q5 is not None:
         found.reliable = abs(found.q5) < Z
+    elif abs(found.q3) > NOISE:  # certain, and wrong
+        found.reliable = False
+    else:
+        found.undefined["reliable"] = found.undefined["q5"]
 
 
 def _discrimination(found: Measures, tally: Tally) -> None:

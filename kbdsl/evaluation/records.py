@@ -1,5 +1,6 @@
 """The measures, as JSON shows them. One that is None has its reason in `undefined`."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
@@ -59,6 +60,12 @@ class DiseaseMeasures(Struct):
 def misses(disease: Iterable[DiseaseMeasures]) -> int:
     """How often one disease was not first, over several back ends."""
     return sum(each.cases - each.hits for each in disease)
+
+
+def chief_rival(disease: Iterable[DiseaseMeasures]) -> str:
+    """What it was most often taken for, over several back ends; empty if nothing."""
+    rivals = sum((Counter(each.confused_with) for each in disease), Counter[str]())
+    return max(rivals, key=rivals.__getitem__, default="")
 
 
 class Miss(Struct):

@@ -17,7 +17,7 @@ from kbdsl.files import PathLike, write_text
 # What keeps the page quick to open, shared among the stages. JSON has the rest.
 _ROWS = 2000  # of diseases
 _DETAILED = 160  # diseases with their curves and tables
-_MISSES = 800
+_MISSES = 4000
 
 
 class DiseaseRow(NamedTuple):

@@ -76,7 +76,8 @@ class Requirement(NamedTuple):
         elif self.measure.startswith("auc"):
             field, value = "auc", result.auc["first" if "first" in self.measure else "among"]
         elif self.measure == "q5":  # its size, since either sign is unreliable
-            field, value = "reliable", None if result.reliable is None else abs(result.q5 or 0)
+            field = "q5" if result.q5 is None else "reliable"
+            value = None if field in result.undefined else abs(result.q5 or 0)
         else:
             field = self.measure.removesuffix("score")
             value = getattr(result, field)

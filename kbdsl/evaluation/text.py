@@ -1,6 +1,5 @@
 """An evaluation in the terminal: a block for each measure, stages down and back ends across."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from textwrap import fill, wrap
 
@@ -8,7 +7,7 @@ from rich.cells import cell_len, set_cell_size
 
 from kbdsl.diagnostics import printable
 from kbdsl.evaluation import wording
-from kbdsl.evaluation.records import Measures, misses
+from kbdsl.evaluation.records import Measures, chief_rival, misses
 from kbdsl.evaluation.summary import Evaluation
 from kbdsl.evaluation.wording import counted, number
 
@@ -71,8 +70,7 @@ def as_text(evaluation: Evaluation, bold: Callable[[str], str] = str, room: int 
 def _weakest(evaluation: Evaluation) -> Iterator[tuple[str, list[str], str]]:
     missed = filter(misses, evaluation.by_disease(None))
     for row in sorted(missed, key=misses, reverse=True)[:_WEAKEST]:
-        rivals = sum((Counter(d.confused_with) for d in row), Counter[str]())
-        rival = max(rivals, key=rivals.__getitem__, default=None)
+        rival = chief_rival(row)
         remark = f"taken for {printable(evaluation.title(rival))}" if rival else ""
         yield (
             printable(evaluation.title(row[0].name)),

@@ -49,7 +49,7 @@ def reliability(result: Measures) -> str:
         return "not defined"
     if result.reliable:
         return "reliable"
-    return "unreliable: too sharp" if (result.q5 or 0) < 0 else "unreliable: too flat"
+    return "unreliable: too sharp" if (result.q3 or 0) < 0 else "unreliable: too flat"
 
 
 def winner(comparison: Comparison) -> int:
@@ -120,6 +120,8 @@ def notes(evaluation: Evaluation) -> Iterator[str]:
         if result.refused_cases:
             cases = counted(result.refused_cases, "refused case")
             yield f"{result.backend.upper()} has {cases}, counted as missed."
+        if result.backend == "cadiag" and result.unranked > result.diagnoses / 2:
+            yield "CADIAG did not propose most of the true diagnoses; a lower ε proposes more."
         if result.approximate_cases:
             cases = counted(result.approximate_cases, "case")
             yield f"{result.backend.upper()} approximated its probabilities in {cases}."

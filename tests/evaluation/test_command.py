@@ -80,6 +80,26 @@ def test_a_report_never_replaces_the_cases(evaluate):
     assert Path("cases.csv").read_text() == CASES
 
 
+def test_folds_never_see_their_own_cases(cli, write):
+    """The only case of `pox` is a miss, though a finding gives it away."""
+    write("cases.csv", CASES.replace("yes,no,no,cold", "no,yes,no,cold") + "p,yes,yes,yes,pox\n")
+    done = cli("evaluate", "--folds", 3, "cases.csv", "-b", "bn", "--format", "json")
+    (found,) = json.loads(done.stdout)["results"]
+    assert (done.exit_code, found["cases"], found["correct"], found["unranked"]) == (0, 13, 12, 1)
+    assert [miss["case"] for miss in found["missed"]] == ["p"]
+
+
+def test_folds_estimate_the_numbers_of_a_kb_anew(evaluate, write):
+    write("cases.csv", "a,b,c,diagnosis\n" + "no,yes,no,flu\nyes,no,no,cold\n" * 10)
+    write("three.kb", THREE.replace("{ a sens", "{ b sens 5% fpr 50%; a sens"))
+
+    def flu(*options):
+        found = json.loads(evaluate("-b", "mb", "--format", "json", *options).stdout)
+        return found["results"][-1]["diseases"][1]["hits"]
+
+    assert (flu(), flu("--folds", 2)) == (0, 10)
+
+
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
@@ -103,7 +123,7 @@ def test_the_report_is_self_contained_and_labels_stay_text(evaluate, write):
     links = [value for name, value in page.attributes if name.endswith(("href", "src"))]
     assert len(set(ids)) == len(ids) and "x" not in ids and page.tags.count("script") == 1
     assert links and all(link[0] == "#" and link[1:] in ids for link in links)
-    assert label in page.text and f"{label}  2" in page.text  # in a table, and in a figure
+    assert label in page.text and f"{label} [2]" in page.text  # in a table, and in a figure
 
 
 @pytest.mark.parametrize("cases", [[case([], "a")], [case("flue")], [case("infection", "a")]])

@@ -85,10 +85,25 @@ def test_a_refused_case_is_a_miss():
     assert found.roc["among"].table[0].fn == 1
 
 
+def test_an_unreadable_case_is_not_taken_for_a_healthy_one():
+    found = run(THREE, [case("flu", "a"), "no case"], ["mb"])
+    row = found.result("mb").roc["among"].table[0]
+    assert (found.undiagnosed, found.result("mb").missed_cases, row.fp + row.tn) == (0, 1, 2)
+
+
 def test_a_contradiction_counts_as_probability_0():
-    text = "finding a; finding b\ndisease d { prior 0.1; frame { a sens 0.5 fpr 0; b sens 0 fpr 0.5 } }"
+    text = """
+    finding a; finding b
+    disease d { prior 0.1; frame { a sens 0.5 fpr 0; b sens 0 fpr 0.5 } }
+    """
     found = mb([case("d", "a", "b")], text)
     assert (found.ner, found.quadratic, found.q5) == (0, 1, None)
+
+
+def test_certain_and_wrong_is_unreliable_though_q5_is_not_defined():
+    found = run(THREE, [case("gout", flu=True, cold=False, gout=False)] * 10, ["mb"])
+    assert (found.result("mb").q5, found.result("mb").reliable) == (None, False)
+    assert "Q4 is 0" in found.unmet("Q5 at most 1.96")[0]
 
 
 def test_a_curve_never_flips():
