@@ -53,6 +53,8 @@ def read_lines(file: TextFile, layout: Layout, id_prefix: str = "") -> Iterator[
     """A case on each line. A bad line is a refused case."""
     done = 0
     for number, line in enumerate(file.lines(), 1):
+        if line.startswith(("#", "//")):
+            continue
         try:
             records = _records(line.rstrip().removesuffix(","), file.name, number)
         except CaseError as error:

@@ -1,5 +1,6 @@
 """From the rows of a sheet, as people keep them, to tables of cases."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice, zip_longest
@@ -9,6 +10,7 @@ import numpy as np
 
 from kbdsl.arrays import Ints
 from kbdsl.cases.decimals import Decimals
+from kbdsl.cases.duplicates import CaseWarning
 from kbdsl.cases.layout import HEADER_WITHIN, Columns, Header, Layout, letter
 from kbdsl.cases.readings import cell_text
 from kbdsl.cases.table import Numbered, Table, chunks
@@ -17,6 +19,12 @@ from kbdsl.diagnostics import CaseError
 
 MAX_COLUMNS = 100_000
 _CHUNK_CELLS = 2**20
+_SUMMARIES = {
+    spell(word) + end
+    for word in ("total", "totals", "grand total", "sum", "mean", "average")
+    for spell in (str.lower, str.upper, str.title, str.capitalize)
+    for end in ("", ":")
+}
 
 Row = tuple[int, Sequence[Any]]  # its number, and its cells
 
@@ -46,11 +54,13 @@ def find_header(rows: list[Row], layout: Layout) -> Header:
 def read_grid(grid: Grid, layout: Layout, size: int, id_prefix: str = "") -> Iterator[Table]:
     if not (rows := head(grid.rows())):
         raise CaseError(f"{grid.name} is empty")
-    number, header = rows[-find_header(rows, layout).place]
+    (number, header), *below = rows[-find_header(rows, layout).place :]
     if len(header) > MAX_COLUMNS:
         raise CaseError(f"{grid.name} has more than the limit of {MAX_COLUMNS:,} columns")
-    columns = layout.columns(header, f"{grid.name}, row {number}")
-    return _Body(grid, layout, columns, number, header, id_prefix).tables(size)
+    with_units = layout.with_units(header, below[0][1]) if below else None
+    columns = layout.columns(with_units or header, f"{grid.name}, row {number}")
+    start = below[0][0] if with_units else number
+    return _Body(grid, layout, columns, start, header, id_prefix).tables(size)
 
 
 @dataclass
@@ -70,17 +80,22 @@ class _Body:
             yield self._table(chunk, done, decimals)
             done += len(chunk)
         if not done:
-            raise CaseError(f"{self.grid.name} has a header in row {self.start}, but no cases")
+            raise CaseError(f"{self.grid.name} has a header, but no cases")
 
     def _chunks(self, size: int) -> Iterator[list[Row]]:
         lead = next(place for place, cell in enumerate(self.header) if cell_text(cell))
-        first = self.header[lead]
+        again = self.header[lead], f"\ufeff{self.header[lead]}"  # where files were joined
+        label = self.columns.id
 
         def is_case(row: Row) -> bool:
             number, cells = row
             if number <= self.start:
                 return False
-            if len(cells) > lead and cells[lead] in (first, f"\ufeff{first}"):
+            if label is not None and len(cells) > label and cells[label] in _SUMMARIES:
+                message = f"{self.grid.name}, row {number}: left out `{cells[label]}` as no case"
+                warnings.warn(message, CaseWarning, 2)
+                return False
+            if len(cells) > lead and cells[lead] in again:
                 return list(cells[lead + 1 :]) != list(self.header[lead + 1 :])
             return _is_filled(cells) or isinstance(cells, Broken)
 
@@ -132,6 +147,8 @@ class _Body:
         """What is wrong with the shape of a row, if anything."""
         if isinstance(cells, Broken):
             return f": {cells.why}"
+        if len(cells) == 1 and len(self.header) > 2:  # a note, or another separator
+            return f": `{cell_text(cells[0])[:40]}` is one cell, under {len(self.header)} headings"
         if len(cells) > len(self.header) or self.columns.nameless:
             for place in (*self.columns.nameless, *range(len(self.header), len(cells))):
                 if place < len(cells) and (text := cell_text(cells[place])):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import zip_longest
 from typing import NamedTuple
 
 from kbdsl.cases.names import Names, fold
@@ -61,6 +62,17 @@ class Layout:
             return best
         place = next((n for n, row in enumerate(texts) if len(row) > widest / 2), 0)
         return Header(0, len(texts[place]), -place)
+
+    def with_units(self, header: Sequence[object], below: Sequence[object]) -> list[str] | None:
+        """Headings such as `Glucose (mg/dL)`, if the row below the header holds their units."""
+        pairs = list(zip_longest(map(_heading, header), map(cell_text, below), fillvalue=""))
+        units = {name: f"{name} ({cell.strip('()[]')})" for name, cell in pairs if cell.strip("-")}
+        if not self.names or not all(map(self.names.unit_in, units.values())):
+            return None
+        # Dashes alone are absent findings, unless the row lacks the id that cases have.
+        if not units and "id" not in (self._role(name) for name, _ in pairs):
+            return None
+        return [units.get(name, name) for name, _ in pairs]
 
     def columns(self, header: Sequence[object], where: str) -> Columns:
         columns, first = Columns(), dict[object, int]()

@@ -14,6 +14,7 @@ _PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u00a1-\u00bf\u2000-\u206f\u3000-\u3
 # What changes a meaning: a comparison, a negation, a plus, a minus before a number or at the end.
 _SIGNS = re.compile(r"[<>=≤≥≠≮≯+±¬]|^!|(?<!\w)-(?=\d)|-(?=\)?$)")
 _NUMBERS = re.compile(r"\d+(?:[.,]\d+)*")
+_CODE = re.compile(r"[A-Za-z_]+:\d+")
 _WITH_UNIT = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]+)[)\]]")
 
 
@@ -116,19 +117,20 @@ class Names:
             case [name]:
                 return name
             case []:
-                meant = self._units_hint(text) or did_you_mean(self._nearest(text[:200]))
-                raise UnknownNameError(f"unknown {self.what} `{text[:200]}`{meant}")
+                raise UnknownNameError(f"unknown {self.what} `{text[:200]}`{self._hint(text)}")
             case several:
                 raise CaseError(
                     f"`{text}` could be {quoted(several, 'or')}; use one of these names"
                 )
 
-    def _units_hint(self, text: str) -> str:
+    def _hint(self, text: str) -> str:
+        if _CODE.fullmatch(text):  # the nearest code is never the one that was meant
+            return "; the knowledge base has no such code"
         split = _WITH_UNIT.fullmatch(text[:200])
         for name in self._spelled(split[1]) if split else ():
             if units := quoted((unit.name for unit in self.vocabulary[name].units), "or"):
                 return f"; `{name}` is measured in {units}"
-        return ""
+        return did_you_mean(self._nearest(text[:200]))
 
     def _matches(self, text: str) -> list[str]:
         return self._spelled(text) or [name for name, _ in self._with_unit(text)]

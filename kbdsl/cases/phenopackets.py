@@ -62,9 +62,12 @@ def _term(record: Record, key: str, names: Names | None) -> str:
     """The code of an ontology term; or its label, if the knowledge base knows only that."""
     for term in _each(record, key):
         code, label = cell_text(term.get("id")), cell_text(term.get("label"))
-        by_label = names and not names.matches(code) and names.matches(label)
-        if code or label:
-            return label if by_label or not code else code
+        if names and not names.matches(code):
+            # A feature that is labelled like a disease must not state that disease.
+            kinds = {names.vocabulary[name].kind is Kind.DISEASE for name in names.matches(label)}
+            code = label if kinds == {key in ("term", "disease")} else code
+        if code:
+            return code
     raise CaseError(f"an entry of this phenopacket has no `{key}` with an `id`")
 
 

@@ -30,7 +30,7 @@ NO = frozenset({"no", "n", "false", "f", "neg", "negative", "absent", "-"})
 YES |= {"wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "ja", "oui", "sí", "si"}
 NO |= {"falsch", "faux", "falso", "onwaar", "nein", "nee", "non"}
 
-_TYPOGRAPHY = str.maketrans("−–\u00a0\u2009\u202f’＜＞⩽⩾", "--   '<>≤≥")
+_TYPOGRAPHY = str.maketrans("−–\u00a0\u2009\u202f’＜＞⩽⩾．，＋－", "--   '<>≤≥.,+-")
 _NUMBER = r"[-+]?(?:\d+(?:[.,' ]\d+)*\.?|[.,]\d+)(?:e[-+]?\d+)?"
 _QUANTITY = re.compile(rf"(<=|>=|<|>|≤|≥|=)?\s*({_NUMBER})\s*(.*)", re.IGNORECASE | re.DOTALL)
 _WHOLE = re.compile(r"\+?(-?)0*(\d+)(?:[.,]0{1,2})?")

@@ -12,13 +12,13 @@ import click
 from kbdsl import api
 from kbdsl.arrays import Ints
 from kbdsl.backends.results import Batch, Result
-from kbdsl.cases.readings import Interpreter
 from kbdsl.cases.sources import read_files
 from kbdsl.cases.table import Case
 from kbdsl.cli import options
+from kbdsl.cli.case_options import case_options, stated_findings
 from kbdsl.cli.messages import complain
 from kbdsl.cli.progress import progress
-from kbdsl.diagnostics import CaseError, listing, printable
+from kbdsl.diagnostics import listing, printable
 from kbdsl.tools.screening import Refusal, Tally, screen
 from kbdsl.tools.screening.formats import FORMATS, Format, View, plain_writer
 
@@ -28,9 +28,7 @@ _ALIKE, _MOST = 3, 50  # messages shown: of one wording, and in all
 @click.command("diagnose")
 @click.argument("source", metavar="KB")
 @click.argument("paths", metavar="[CASES]...", nargs=-1)
-@click.option("--present", multiple=True, metavar="A,B", help="Findings that are present.")
-@click.option("--absent", multiple=True, metavar="A,B", help="Findings that are absent.")
-@click.option("--set", "readings", multiple=True, metavar="NAME=VALUE", help="A value or degree.")
+@case_options
 @options.backends
 @click.option("--stage", help="Hide the findings of later stages.")
 @options.settings
@@ -84,7 +82,7 @@ def command(
     cases: Any = (
         read_files(paths, models[0].vocabulary, **reading)
         if paths
-        else [_case(present, absent, readings, models[0].observer.interpreter)]
+        else [Case(stated_findings(models[0].vocabulary, present, absent, readings), "1")]
     )
     chosen: Format | str | None = form
     if form == "text" or (form is None and (output or ".txt").lower().endswith(".txt")):
@@ -99,29 +97,6 @@ def command(
     sys.exit(tally.refused > 0)
 
 
-def _case(
-    present: Sequence[str], absent: Sequence[str], readings: Sequence[str], reader: Interpreter
-) -> Case:
-    stated: list[tuple[str, object]] = []
-    for lists, value in ((present, True), (absent, False)):
-        for names in lists:
-            parts = [part.strip() for part in names.split(",")]
-            if not all(map(reader.names.matches, parts)) and reader.names.matches(names):
-                parts = [names]  # a label with a comma in it
-            stated += [(part, value) for part in parts]
-    for reading in readings:
-        name, equals, text = reading.partition("=")
-        if not equals:
-            raise click.BadParameter(f"write NAME=VALUE, not {reading!r}", param_hint="--set")
-        stated.append((name.strip(), text))
-    findings: dict[str, object] = {}
-    for name, said in filter(lambda pair: pair[0], stated):
-        earlier = findings.setdefault(name, said)
-        if earlier != said and reader.read(name, earlier) != reader.read(name, said):
-            raise CaseError(f"the case contradicts itself: `{name}` is given two values")
-    return Case(findings, "1")
-
-
 def _text(batches: Sequence[Batch], rows: Ints, view: View, titled: bool, styled: bool) -> bytes:
     from kbdsl.cli.differential import differential
 
@@ -129,7 +104,7 @@ def _text(batches: Sequence[Batch], rows: Ints, view: View, titled: bool, styled
     for row in rows.tolist():
         if sound := [Result(batch, row, view.top) for batch in batches if row not in batch.errors]:
             title = click.style(printable(f"Case {sound[0].case}"), bold=True, underline=True)
-            table = differential(sound, view.explain)
+            table = differential(sound, view.explain, view.suggest)
             lines += [title, table, ""] if titled else [table]
     text = "\n".join([*lines, ""])
     return (text if styled else click.unstyle(text)).encode()

@@ -132,7 +132,7 @@ class _Job:
         batches = [model.run(table, self.settings, evidence) for model in self.models]
         reported, refused = np.zeros(len(table), np.bool_), np.zeros(len(table), np.bool_)
         for batch in batches:
-            found = batch.scores.reported.any(axis=1)
+            found: Any = batch.scores.reported.any(axis=1)
             found[list(batch.errors)], refused[list(batch.errors)] = False, True
             reported |= found
         rows = np.flatnonzero(reported | refused | (not self.only_reported))

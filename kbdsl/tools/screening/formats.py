@@ -68,7 +68,7 @@ def _json_lines(batches: Sequence[Batch], rows: Ints, view: View) -> bytes:
             if row in batches[0].evidence.errors:
                 yield {"case": results[0].case, "error": printable(results[0].error or "")}
             else:
-                yield from (result.to_dict(view.explain) for result in results)
+                yield from (result.to_dict(view.explain, view.suggest) for result in results)
 
     return msgspec.json.Encoder().encode_lines(records())
 

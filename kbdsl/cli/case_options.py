@@ -1,0 +1,53 @@
+"""One case, given as options."""
+
+from collections.abc import Iterator, Sequence
+
+import click
+
+from kbdsl.cases.names import Names
+from kbdsl.cases.readings import Interpreter
+from kbdsl.cli.options import Command
+from kbdsl.diagnostics import CaseError
+from kbdsl.ir.vocabulary import Vocabulary
+
+
+def case_options(command: Command) -> Command:
+    """Adds the keywords `present`, `absent` and `readings`."""
+    for flag, name, metavar, text in (
+        ("--set", "readings", "NAME=VALUE", "A value, a measurement or a degree."),
+        ("--absent", "absent", "A,B", "Findings that are absent."),
+        ("--present", "present", "A,B", "Findings that are present."),
+    ):
+        command = click.option(flag, name, multiple=True, metavar=metavar, help=text)(command)
+    return command
+
+
+def stated_findings(
+    vocabulary: Vocabulary, present: Sequence[str], absent: Sequence[str], readings: Sequence[str]
+) -> dict[str, object]:
+    reader, findings = Interpreter(vocabulary), dict[str, object]()
+    for name, said in (
+        *((name, True) for name in _listed(present, reader.names)),
+        *((name, False) for name in _listed(absent, reader.names)),
+        *map(_pair, readings),
+    ):
+        earlier = findings.setdefault(name, said)
+        if earlier != said and reader.read(name, earlier) != reader.read(name, said):
+            raise CaseError(f"the case contradicts itself: `{name}` is given two values")
+    return findings
+
+
+def _listed(lists: Sequence[str], names: Names) -> Iterator[str]:
+    for text in lists:
+        parts = list(filter(None, map(str.strip, text.split(","))))
+        is_label = len(parts) > 1 and not all(map(names.matches, parts)) and names.matches(text)
+        yield from [text] if is_label else parts
+
+
+def _pair(reading: str) -> tuple[str, object]:
+    name, equals, text = reading.partition("=")
+    if not equals or not name.strip():
+        raise click.BadParameter(f"write NAME=VALUE, not {reading!r}", param_hint="--set")
+    if name.endswith(("<", ">")):  # `lipase>=200` is a bound
+        name, text = name[:-1], f"{name[-1]}={text}"
+    return name.strip(), text
