@@ -39,7 +39,7 @@ def open_rows(table: FrameTable, state: Bytes, support: Floats, wanted: Bools) -
     seen, rows = state[table.subject], np.arange(len(table.rows))
     sens, without = table.sens, table.against
     if table.any_dependent:
-        anchor, _ = table._known_ancestors(rows, np.zeros_like(rows), state[:, None])
+        anchor, _ = table.known_ancestors(rows, np.zeros_like(rows), state[:, None])
         sens, without = (
             _given_absences(table, own, seen) for own in table.given(sens, without, rows, anchor)
         )

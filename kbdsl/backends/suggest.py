@@ -124,7 +124,7 @@ def _screen(
     gains = {}
     for name in (*leading, *sorted(ruled.intersection(names))):
         own = of[index[name]]
-        gains[name] = _gain(model, total[index[name]], np.bincount(owner[own], bits[own]) * 1.0)
+        gains[name] = _gain(model, total[index[name]], floats(np.bincount(owner[own], bits[own])))
     return gains
 
 

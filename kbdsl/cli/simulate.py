@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from kbdsl import api
-from kbdsl.backends.bn.simulate import simulate
 from kbdsl.cases.table import Cases, Table
 from kbdsl.cases.writing import write_cases
 from kbdsl.cli import options
@@ -38,9 +37,7 @@ from kbdsl.cli.progress import progress
 def command(source: str, count: int, output: Path, **design: Any) -> None:
     """Draw simulated patients, with their diagnoses, from the Bayesian network of KB."""
     with progress("Simulating", count) as advance:
-        kb = api.load(source)
-        rates = {name: rate.degree.value for name, rate in kb.base_rates.items()}
-        cases = simulate(api.compile(kb, "bn"), count, base_rates=rates, **design)
+        cases = api.simulate(source, count, **design)
 
         def counted(size: int) -> Iterator[Table]:
             for table in cases.tables(size):

@@ -1,17 +1,19 @@
 """What to examine next, in the terminal."""
 
-from collections.abc import Iterator, Sequence
+import shutil
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 
 import click
 from rich.cells import cell_len, set_cell_size
 
 from kbdsl.backends.questions import Suggestion
 from kbdsl.backends.results import Result
-from kbdsl.cli.differential import percent
+from kbdsl.cli.messages import percent
 from kbdsl.diagnostics import listing, printable
 from kbdsl.ir.vocabulary import Vocabulary
 
-_WIDEST = 44  # of the column of findings
+_NARROWEST = 36  # the column of findings, before lines rather wrap
 
 
 def what_next(results: Sequence[Result]) -> Iterator[str]:
@@ -25,32 +27,49 @@ def suggestion_lines(result: Result, suggestions: Sequence[Suggestion]) -> Itera
     yield ""
     yield click.style(heading, bold=True) + click.style(f" [{result.backend.upper()}]", dim=True)
     titles = [printable(vocabulary.title(each.name)) for each in suggestions]
-    width = min(max(map(cell_len, titles), default=0), _WIDEST)
-    for number, (title, each) in enumerate(zip(titles, suggestions), 1):
-        padded = set_cell_size(title, max(width, cell_len(title)))
-        details = printable("; ".join(_details(vocabulary, each)))
-        yield f"{number:3}  {padded}  {click.style(details, dim=True)}"
+    columns = [_aligned(map(word, suggestions)) for word in (_bits, _cost)]
+    notes = ("; ".join(_details(vocabulary, each)) for each in suggestions)
+    details = [printable("  ".join(filter(None, cells))).rstrip() for cells in zip(*columns, notes)]
+    room = shutil.get_terminal_size((120, 24)).columns - 7
+    spare = room - max(map(cell_len, details), default=0)
+    width = min(max(map(cell_len, titles), default=0), max(spare, _NARROWEST))
+    for number, (title, rest) in enumerate(zip(titles, details), 1):
+        fitted = title if cell_len(title) <= width else set_cell_size(title, width - 1) + "…"
+        start = f"{number:3}  {set_cell_size(fitted, width)}"
+        for line in textwrap.wrap(rest, max(room - width, 20)) or [""]:
+            yield f"{start}  {click.style(line, dim=True)}"
+            start = " " * (width + 5)
+
+
+def _aligned(cells: Iterable[str]) -> list[str]:
+    column = list(cells)
+    return [cell.ljust(max(map(len, column))) for cell in column]
+
+
+def _bits(suggestion: Suggestion) -> str:
+    bits = suggestion.information
+    return "" if bits is None else f"{bits:5.2f} bits" if bits >= 0.005 else "<0.01 bits"
+
+
+def _cost(suggestion: Suggestion) -> str:
+    return "" if suggestion.cost is None else f"cost {suggestion.cost:,g}"
 
 
 def _details(vocabulary: Vocabulary, suggestion: Suggestion) -> Iterator[str]:
     def titles(names: Sequence[str]) -> str:
         return listing(map(vocabulary.title, names), most=2)
 
-    bits = suggestion.information
-    if bits is not None:
-        yield f"{bits:.2f} bits" if bits >= 0.005 else "<0.01 bits"
-    if suggestion.cost is not None:
-        yield f"cost {suggestion.cost:,g}"
-    likeliest = sorted(suggestion.predictions.items(), key=lambda item: -item[1])[:3]
+    likeliest = max(suggestion.predictions, key=suggestion.predictions.__getitem__, default=None)
     if likeliest:
-        yield ", ".join(
-            f"{name.partition('.')[2] or 'present'} {percent(chance)}" for name, chance in likeliest
-        )
+        part = likeliest.partition(".")[2]
+        answer = (vocabulary[likeliest].label or part) if part else "present"
+        yield f"{percent(suggestion.predictions[likeliest])} {answer}"
     if suggestion.confirms:
         yield f"could confirm {titles(suggestion.confirms)}"
     if suggestion.excludes:
         yield f"could exclude {titles(suggestion.excludes)}"
-    if suggestion.about and not likeliest:
-        yield f"{'could support' if bits is None else 'bears on'} {titles(suggestion.about[:2])}"
+    if suggestion.about and not (likeliest or suggestion.through):
+        verb = "could support" if suggestion.information is None else "bears on"
+        yield f"{verb} {titles(suggestion.about[:1])}"
     if suggestion.through:
         yield f"needed for {titles(suggestion.through)}"

@@ -109,9 +109,11 @@ def test_a_set_beside_another_cause_and_a_shared_cluster():
         finding x; finding y; finding z; finding w
         cluster c { frame { z sens 80% fpr 10%; w sens 60% fpr 20% } }
         at most one of a, b
-        disease a { prior 30%; frame { x sens 90% fpr 30%; y sens 70% fpr 20%; c sens 80% fpr 20% } }
+        disease a { prior 30%; frame { x sens 90% fpr 30%; y sens 70% fpr 20%
+                                       c sens 80% fpr 20% } }
         disease b { prior 20%; frame { x sens 70% fpr 40%; y sens 50% fpr 30% } }
-        disease d { prior 10%; frame { x sens 95% fpr 40%; y sens 80% fpr 30%; c sens 90% fpr 30% } }
+        disease d { prior 10%; frame { x sens 95% fpr 40%; y sens 80% fpr 30%
+                                       c sens 90% fpr 30% } }
     """)
     states = list(itertools.product(["a", "b", "neither"], ["d", "well"], [True, False]))
     nodes = {node.node: node for node in model.stored.nodes}

@@ -164,8 +164,8 @@ class Population:
         faulty = np.zeros(low.shape, np.bool_)
         concept, patient = np.nonzero(low > high + ROUNDING)
         if len(concept):
-            faulty[observer._blocks[concept], patient] = True
-            faulty = faulty[observer._blocks]
+            faulty[observer.blocks[concept], patient] = True
+            faulty = faulty[observer.blocks]
         if self.decisive.any():
             state = observer.closure.states(low, high) * self.decisive[:, None]
             with np.errstate(divide="ignore", invalid="ignore"):

@@ -1,0 +1,58 @@
+"""`kbdsl consult`."""
+
+import sys
+from typing import Any
+
+import click
+
+from kbdsl import api
+from kbdsl.backends.scores import Settings
+from kbdsl.cli import options
+from kbdsl.cli.dialogue import Dialogue
+from kbdsl.cli.progress import progress
+from kbdsl.diagnostics import printable
+from kbdsl.tools.consult.session import Session
+
+
+@click.command("consult")
+@click.argument("source", metavar="KB")
+@click.argument("path", metavar="[CASE]", required=False)
+@click.option("--id", "case_id", help="The case to open, if the file has several.")
+@options.backends
+@click.option("--stage", help="Leave out the findings of later stages.")
+@options.settings
+def command(
+    source: str, path: str | None, case_id: str | None, backends: tuple[str, ...], **settings: Any
+) -> None:
+    """Work up one patient with KB in a dialogue, from the start or from a saved CASE.
+
+    Type findings in your own words, and see the differential and what to examine next.
+    `help` lists the commands. Lines can also be piped in.
+    """
+    if case_id and not path:
+        raise click.UsageError("--id needs a file of cases")
+    with progress("Loading"):
+        session = Session(api.models(source), backends, Settings(**settings))
+        if path:
+            session.open(path, case_id)
+    dialogue = Dialogue(session)
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        from kbdsl.cli.prompt import Prompt
+
+        prompt = Prompt(dialogue)
+        try:
+            dialogue.run(prompt.read)
+        finally:
+            prompt.offer_to_save()
+    else:
+        dialogue.run(_piped)
+        sys.exit(dialogue.failed)
+
+
+def _piped(prompt: str, choices: list[str] | None) -> str:
+    """Repeats each line after its prompt, so that the output reads as a transcript."""
+    line = sys.stdin.buffer.readline().decode("utf-8-sig", "replace")
+    if not line:
+        raise EOFError
+    click.echo(prompt + printable(line.strip()))
+    return line

@@ -1,0 +1,110 @@
+"""The line editor of `kbdsl consult`: completion, history and the status bar."""
+
+from collections.abc import Iterator
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import (
+    CompleteEvent,
+    Completer,
+    Completion,
+    PathCompleter,
+    WordCompleter,
+)
+from prompt_toolkit.document import Document
+from prompt_toolkit.styles import Style
+
+from kbdsl.cli.dialogue import Dialogue
+from kbdsl.cli.messages import complain
+from kbdsl.cli.standing import COMMANDS, answers_to
+from kbdsl.diagnostics import KbdslError, printable
+from kbdsl.ir.vocabulary import Kind
+from kbdsl.tools.consult.phrases import SEPARATOR, unmarked
+
+_OFFERED = 12
+_STYLE = Style.from_dict({"bottom-toolbar": "noreverse fg:ansibrightblack", "prompt": "bold"})
+
+
+class Prompt(Completer):
+    """The history stays in memory, since it is about a patient."""
+
+    def __init__(self, dialogue: Dialogue) -> None:
+        self.dialogue, self.session = dialogue, dialogue.session
+        self.vocabulary, self.lexicon = dialogue.vocabulary, dialogue.lexicon
+        self._lines = PromptSession[str](
+            completer=self,
+            complete_in_thread=True,
+            bottom_toolbar=self._status,
+            style=_STYLE,
+            reserve_space_for_menu=5,
+        )
+
+    def read(self, prompt: str, answers: list[str] | None) -> str:
+        """Ctrl-C drops a question or a line that is begun; otherwise it ends the dialogue."""
+        editor = self._lines
+        if answers is not None:
+            completer = WordCompleter(answers, ignore_case=True)
+            editor = PromptSession(completer=completer, style=_STYLE, reserve_space_for_menu=3)
+        try:
+            return editor.prompt(prompt)
+        except KeyboardInterrupt:
+            if answers is None and not editor.default_buffer.text:
+                raise
+            return ""
+
+    def offer_to_save(self) -> None:
+        while not self.session.is_saved:
+            try:
+                name = PromptSession[str]().prompt("Save the case? File name, or no: ").strip()
+                if name.casefold() in ("n", "no"):
+                    return
+                self.dialogue.do_save("" if name.casefold() in ("y", "yes") else name)
+            except EOFError:
+                return
+            except (KbdslError, OSError) as error:
+                complain(str(error))
+
+    def _status(self) -> str:
+        session, parts = self.session, [" ".join(self.session.backends).upper()]
+        limits = {
+            "threshold" if result.model.gives_probabilities else "ε": result.model.threshold(
+                session.settings
+            )
+            for result in session.results
+        }
+        parts += [f"{name} {value:g}" for name, value in limits.items()]
+        parts += [f"stage {session.settings.stage}"] * (session.settings.stage is not None)
+        parts.append(f"{len(session.findings)} entered" + ", not saved" * (not session.is_saved))
+        return printable(" · ".join([*parts, "Tab completes"]))
+
+    def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
+        line = document.text_before_cursor.lstrip()
+        word, space, rest = line.removeprefix("/").partition(" ")
+        if not space and word:
+            for name, (_, does) in COMMANDS.items():
+                if name.startswith(word):
+                    yield Completion(name, -len(word), display_meta=does)
+        if not space or word not in COMMANDS:
+            yield from self._findings(line)
+        elif word in ("save", "open"):
+            yield from PathCompleter(expanduser=True).get_completions(Document(rest), event)
+        elif word in ("backend", "stage"):
+            stages = [stage.name for stage in self.vocabulary.stages]
+            names = WordCompleter([*(stages if word == "stage" else self.session.models), "all"])
+            yield from names.get_completions(Document(rest), event)
+        elif word in ("why", "skip", "forget"):
+            yield from self._findings(rest)
+
+    def _findings(self, line: str) -> Iterator[Completion]:
+        typed, _ = unmarked(SEPARATOR.split(line[-200:])[-1].lstrip())
+        words, _, begun = typed.rpartition(" ")
+        if len(named := self.lexicon.sure(words)) == 1 and self.vocabulary[named[0]].parts:
+            answers = WordCompleter(answers_to(self.vocabulary, named[0]), ignore_case=True)
+            yield from answers.get_completions(Document(begun), CompleteEvent())
+        elif len(typed) > 1 and not typed[0].isdigit():
+            for name in self.lexicon.candidates(typed, _OFFERED):
+                concept, title = self.vocabulary[name], printable(self.vocabulary.title(name))
+                notes = [str(concept.kind)] * (concept.kind is not Kind.FINDING)
+                notes += [f"cost {concept.cost:,g}"] if concept.cost else []
+                # A label that two concepts share would only raise the question again.
+                text = title if self.lexicon.sure(title) == [name] else name
+                yield Completion(text, -len(typed), title, ", ".join(notes))
