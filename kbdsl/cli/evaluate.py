@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from shutil import get_terminal_size
@@ -16,7 +17,7 @@ from kbdsl.cases.table import Cases
 from kbdsl.cli import options
 from kbdsl.cli.messages import complain
 from kbdsl.cli.progress import progress
-from kbdsl.diagnostics import listing, printable, quoted
+from kbdsl.diagnostics import KbdslError, listing, printable, quoted
 from kbdsl.evaluation import Evaluation, evaluate
 from kbdsl.evaluation.evaluator import LISTED
 from kbdsl.evaluation.requirements import Requirement
@@ -38,6 +39,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 )
 @options.settings
 @options.target
+@options.reading
 @click.option(
     "--folds",
     type=click.IntRange(min=2),
@@ -71,7 +73,6 @@ def command(
     paths: tuple[str, ...],
     backends: tuple[str, ...],
     stages: tuple[str, ...],
-    target: str,
     folds: int | None,
     leave_out: tuple[str, ...],
     form: str,
@@ -98,17 +99,18 @@ def command(
     source, files = (None, paths) if folds and not _is_kb(paths[0]) else (paths[0], paths[1:])
     if not files:
         raise click.UsageError("give a knowledge base, then the files of cases")
+    reading = {name: settings.pop(name) for name in ("target", "id_column", "sheet", "encoding")}
     chosen = Settings(**settings)
 
     def parts() -> Iterator[tuple[list[Model], Cases]]:
         if not folds:
             models = api.models(paths[0], backends)
-            yield models, api.read_cases(files, models[0], target=target)
+            yield models, api.read_cases(files, models[0], **reading)
             return
         from kbdsl.acquire.folds import folds as learned
 
         kb = api.load(source) if source else None
-        cases = api.read_cases(files, kb, target=target)
+        cases = api.read_cases(files, kb, **reading)
         for each, held_out in learned(cases, folds, kb, chosen.seed, leave_out):
             yield api.models(each, backends), held_out
 
@@ -142,6 +144,10 @@ def _is_kb(name: str) -> bool:
     path = Path(name)
     if path.is_dir():
         return any(path.rglob("*.kb"))
+    if path.suffix.lower() == ".json":
+        with suppress(KbdslError):
+            api.load_model(path)
+            raise click.UsageError("--folds needs the source of a knowledge base, not a model")
     return path.suffix.lower() == ".kb" or not (path.suffix or path.exists() or name == "-")
 
 

@@ -218,4 +218,5 @@ def _matrix(axes: Axes, counts: Ints, backend: str) -> None:
         text = str(count) if count < 1000 else f"{count / 1000:.0f}k"
         colour = "white" if shares[line, column] > 0.6 else INK
         axes.text(column + 0.5, line + 0.54, text, color=colour, size=7.5, ha="center", va="center")
-    axes.set(title=backend.upper(), ylim=(len(counts), 0), frame_on=False)
+    axes.set_title(backend.upper(), y=1)
+    axes.set(ylim=(len(counts), 0), frame_on=False)

@@ -63,7 +63,9 @@ def as_text(evaluation: Evaluation, bold: Callable[[str], str] = str, room: int 
         lines += [row(*each) for each in weakest]
     notes = list(wording.notes(evaluation))
     if len(evaluation.backends) > 1:
-        notes.append("A > B means that A is better, at the 5% level with Holm's correction.")
+        notes.append(
+            "A > B means that A is significantly better, at the 5% level with Holm's correction."
+        )
     return "\n".join(lines + [""] * bool(notes) + [fill(note, room) for note in notes])
 
 

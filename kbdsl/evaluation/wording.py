@@ -87,7 +87,7 @@ def differences(tests: Sequence[Comparison]) -> str:
             for names, losers in victories
         )
     if any(each.p is not None for each in tests):
-        return "no significant difference"
+        return "no clear winner"
     return f"not defined: {tests[0].undefined['p']}" if tests else ""
 
 

@@ -100,6 +100,12 @@ def test_folds_estimate_the_numbers_of_a_kb_anew(evaluate, write):
     assert (flu(), flu("--folds", 2)) == (0, 10)
 
 
+def test_a_compiled_model_is_evaluated_but_not_cross_validated(evaluate, cli):
+    cli("compile", "three.kb", "--to", "md", "-o", "md.json")
+    assert cli("evaluate", "md.json", "cases.csv").stdout == evaluate("-b", "md").stdout
+    assert cli("evaluate", "--folds", 2, "md.json", "cases.csv").exit_code == 2
+
+
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
