@@ -48,6 +48,9 @@ def command() -> None:
     metavar="TERM",
     help="Only diseases with this feature or a kind of it, by id or label; repeat for more.",
 )
+@click.option(
+    "--annotated-only", is_flag=True, help="Let no disease borrow features from similar ones."
+)
 def hpo(
     ontology: Path,
     annotations: Path,
@@ -55,6 +58,7 @@ def hpo(
     database: str,
     diseases: tuple[str, ...],
     having: tuple[str, ...],
+    annotated_only: bool,
 ) -> None:
     """Import rare diseases from the Human Phenotype Ontology and its annotations.
 
@@ -65,7 +69,12 @@ def hpo(
     codes = re.findall(r"[^\s,;]+", " ".join(diseases)) if diseases else None
     with progress("Importing"):
         imported = import_hpo(
-            ontology, annotations, database=database, diseases=codes, having=having or None
+            ontology,
+            annotations,
+            database=database,
+            diseases=codes,
+            having=having or None,
+            annotated_only=annotated_only,
         )
         imported.save(output)
     for warning in imported.warnings:

@@ -1,10 +1,13 @@
 """The diseases of `phenotype.hpoa`, each with the features that it is annotated with."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
+from typing import TextIO
 
 from msgspec import Struct
 
@@ -19,10 +22,11 @@ _COLUMNS = ("database_id", "disease_name", "qualifier", "hpo_id", "frequency", "
 _PHENOTYPE = ("P", "")  # the other aspects are inheritance, onset, history and modifiers
 
 
-class Disease(Struct):
+class Disease(Struct, dict=True):
     labels: Counter[str]
     annotations: dict[str, list[Frequency]]  # by current term
 
+    @cached_property
     def features(self) -> dict[str, float]:
         """The share of patients with each term that is a feature."""
         shares = {term: pooled(rows) for term, rows in self.annotations.items()}
@@ -39,10 +43,10 @@ class Annotations(Struct, frozen=True):
 def read_annotations(path: Path, ontology: Ontology, database: str) -> Annotations:
     if not (prefix := DATABASES.get(database.lower())):
         raise UsageError(f"unknown database `{database}`; choose {listing(DATABASES, 'or')}")
-    text = open_text(path).getvalue()
+    stream = open_text(path)
     diseases: dict[str, Disease] = {}
     unknown = Counter[str]()
-    for line, (code, label, qualifier, term, written, aspect) in _rows(path, text):
+    for line, (code, label, qualifier, term, written, aspect) in _rows(path, stream):
         code, term = code.upper(), term.upper()
         if not code.startswith(f"{prefix}:") or aspect.upper() not in _PHENOTYPE:
             continue
@@ -67,31 +71,36 @@ def read_annotations(path: Path, ontology: Ontology, database: str) -> Annotatio
             f"the ontology lacks {quoted(unknown)}, so {unknown.total():,} of the annotations "
             "are left out; are both files of one release?"
         )
-    diseases = {code: diseases[code] for code in sorted(diseases) if diseases[code].features()}
+    diseases = {code: diseases[code] for code in sorted(diseases) if diseases[code].features}
     if not diseases:
         raise KbdslError("; ".join([f"{path} gives no {prefix} disease a feature", *warnings]))
-    version = re.search(r"(?m)^#(?:version|date): *(\S+)", text)
+    version = re.search(r"(?m)^#(?:version|date): *(\S+)", stream.getvalue())
     return Annotations(prefix, version[1] if version else "unknown", diseases, tuple(warnings))
 
 
-def _rows(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(path: Path, stream: TextIO) -> Iterator[tuple[int, list[str]]]:
     """The cells of `_COLUMNS`, by line number. Older releases write the header as a comment."""
-    lines = enumerate(text.split("\n"), 1)
-    for _, line in lines:
-        header = [fold(cell) for cell in line.split("\t")]
-        if fold(_COLUMNS[0]) in header:
-            break
-    else:
-        raise KbdslError(
-            f"{path} has no tab-separated header with `{_COLUMNS[0]}`; "
-            "the second file must be the annotations, phenotype.hpoa"
-        )
-    if missing := [column for column in _COLUMNS if fold(column) not in header]:
-        raise KbdslError(f"{path} has no column {quoted(missing, 'or')}")
-    wanted = itemgetter(*(header.index(fold(column)) for column in _COLUMNS))
-    for number, line in lines:
-        if line.strip() and not line.startswith("#"):
-            try:
-                yield number, [cell.strip() for cell in wanted(line.split("\t"))]
-            except IndexError:
-                raise KbdslError(f"{path}, line {number} has fewer cells than the header") from None
+    # A spreadsheet may have quoted cells, but none spans lines: a stray quote must not join rows.
+    rows = enumerate((next(csv.reader([line], delimiter="\t")) for line in stream), 1)
+    try:
+        header = _header(path, (cells for _, cells in rows))
+        wanted = itemgetter(*(header.index(fold(column)) for column in _COLUMNS))
+        for number, cells in rows:
+            if "".join(cells).strip() and not cells[0].startswith("#"):
+                yield number, [cell.strip() for cell in wanted(cells)]
+    except IndexError:
+        raise KbdslError(f"{path}, line {number} has fewer cells than the header") from None
+    except csv.Error as error:
+        raise KbdslError(f"{path} is not a table: {error}") from None
+
+
+def _header(path: Path, rows: Iterator[list[str]]) -> list[str]:
+    for cells in rows:
+        if fold(_COLUMNS[0]) in (header := [fold(cell) for cell in cells]):
+            if missing := [column for column in _COLUMNS if fold(column) not in header]:
+                raise KbdslError(f"{path} has no column {quoted(missing, 'or')}")
+            return header
+    raise KbdslError(
+        f"{path} has no tab-separated header with `{_COLUMNS[0]}`; "
+        "the second file must be the annotations, phenotype.hpoa"
+    )

@@ -6,23 +6,27 @@ and some that have nothing to do with it. docs/hpo.md gives the formulas.
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import repeat
 
 from msgspec import Struct
 
 from kbdsl.acquire.hpo.annotations import Disease
 from kbdsl.acquire.hpo.ontology import Ontology
+from kbdsl.acquire.hpo.similar import suggested
 
 # Chosen on published patients. Ranks change little around these values.
 RECORDED = 0.2  # of a feature's frequency, before it is shared with the disease's other features
-CHANCE, STEEPNESS = 20, 1.5  # common terms turn up by chance more than in proportion
+CHANCE, STEEPNESS = 150, 1.5  # common terms turn up by chance more than in proportion
 TEMPER = 0.4  # the power of each likelihood ratio, since features are far from independent
+VERBATIM = 1.5  # how much more the annotated term says than one that is merely implied
 
 _ONE_MORE = 0.3  # added to each term's total, so that one annotation does not make it a proof
-_FEWEST_DISEASES = 1000  # a short file is no evidence that its terms are common
+_MANY = 1000  # diseases; fewer do not show which terms are common, or which diseases alike
 _DENIED = 0.5  # the likelihood ratio of a term that was looked for and never found
-_TELLING = 1.2  # an ancestor with a smaller likelihood ratio is not worth a row
+_TELLING = 1.4  # an implied term with a smaller likelihood ratio is not worth a row
 _VACUOUS = frozenset({"HP:0000001", "HP:0000118"})  # a row on these would explain every finding
+_DEEPEST = 20  # levels that lower a term's numbers, which must not vanish
 
 
 class Estimates(Struct, frozen=True):
@@ -31,19 +35,22 @@ class Estimates(Struct, frozen=True):
 
 
 def estimate(
-    ontology: Ontology, diseases: Mapping[str, Disease], chosen: Sequence[str]
+    ontology: Ontology, diseases: Mapping[str, Disease], chosen: Sequence[str], borrow: bool
 ) -> Estimates:
-    """How common a term is comes from all diseases, so a subset keeps the ratios of the whole."""
-    caused = {code: _caused(ontology, disease.features()) for code, disease in diseases.items()}
-    totals = dict.fromkeys(ontology.terms, _ONE_MORE)
-    for chances in caused.values():
-        for term, chance in chances.items():
-            totals[term] += chance
-    count = max(len(diseases), _FEWEST_DISEASES)
+    """All diseases inform the numbers, so that a subset keeps the ratios of the whole."""
+    caused = {code: _caused(ontology, disease.features) for code, disease in diseases.items()}
+    by_chance = _by_chance(ontology, caused.values())
+    # Lowering all of a term's numbers alike changes no ratio of its presence. It keeps a kind
+    # below its parent in spite of VERBATIM, and stops an exclusion from weighing too much.
     background = {
-        term: -math.expm1(-CHANCE * (total / count) ** STEEPNESS) for term, total in totals.items()
+        term: by_chance[term] / VERBATIM ** min(depth + 1, _DEEPEST)
+        for term, depth in ontology.depths.items()
     }
-    frames = {code: _frame(diseases[code], caused[code], background) for code in chosen}
+    loans = suggested(caused, chosen) if borrow and len(diseases) >= _MANY else repeat({})
+    frames = {}
+    for code, loan in zip(chosen, loans):
+        ratios = _ratios(ontology, diseases[code], caused[code], loan, by_chance)
+        frames[code] = {term: float(f"{r * background[term]:.3g}") for term, r in ratios.items()}
     return Estimates(frames, _base_rates(ontology, frames, background))
 
 
@@ -58,16 +65,35 @@ def _caused(ontology: Ontology, features: Mapping[str, float]) -> dict[str, floa
     return {term: -math.expm1(-mentions) for term, mentions in expected.items()}
 
 
-def _frame(
-    disease: Disease, caused: Mapping[str, float], background: Mapping[str, float]
+def _by_chance(ontology: Ontology, caused: Collection[Mapping[str, float]]) -> dict[str, float]:
+    """The chance that each term is recorded whatever the disease."""
+    totals = dict.fromkeys(ontology.terms, _ONE_MORE)
+    for chances in caused:
+        for term, chance in chances.items():
+            totals[term] += chance
+    count = max(len(caused), _MANY)
+    return {t: -math.expm1(-CHANCE * (total / count) ** STEEPNESS) for t, total in totals.items()}
+
+
+def _ratios(
+    ontology: Ontology,
+    disease: Disease,
+    caused: Mapping[str, float],
+    loan: Mapping[str, float],
+    by_chance: Mapping[str, float],
 ) -> dict[str, float]:
-    # A denial gives way where a kind of the term is a feature.
-    ratios = {term: _DENIED for term in disease.annotations if term not in caused}
-    for term, chance in caused.items():
-        ratio = (1 - chance + chance / background[term]) ** TEMPER
-        if term in disease.annotations or (ratio >= _TELLING and term not in _VACUOUS):
+    """The likelihood ratio of each term that gets a row."""
+    # A denial gives way where a kind of the term is a feature, and to nothing else.
+    denied = [term for term in disease.annotations if term not in caused]
+    ratios = dict.fromkeys(denied, _DENIED)
+    for term in (caused.keys() | loan.keys()).difference(ontology.with_kinds(denied)):
+        chance = 1 - (1 - caused.get(term, 0)) * (1 - loan.get(term, 0))
+        ratio = (1 - chance + chance / by_chance[term]) ** TEMPER
+        if term in disease.features:
+            ratios[term] = ratio * VERBATIM
+        elif ratio >= _TELLING and term not in _VACUOUS:
             ratios[term] = ratio
-    return {term: float(f"{ratio * background[term]:.3g}") for term, ratio in ratios.items()}
+    return dict(sorted(ratios.items()))
 
 
 def _base_rates(
@@ -81,12 +107,19 @@ def _base_rates(
     for code, frame in frames.items():
         for term, sens in frame.items():
             ratios[term][code] = sens / background[term]
-    surplus = {term: sum(own.values()) - len(own) for term, own in ratios.items()}
-    rates = {}
-    for term, own in ratios.items():
-        total = len(frames) + surplus[term]
+    rarest: dict[str, str] = {}
+
+    def ratio(code: str, term: str) -> float:
+        while code not in ratios[term] and term in rarest:
+            term = rarest[term]
+        return ratios[term].get(code, 1)
+
+    totals: dict[str, float] = {}  # of the ratios of all diseases
+    for term in filter(ratios.__contains__, ontology.depths):
+        own = ratios[term]
+        others: float = len(frames) - len(own)
         if above := [name for name in ontology.lineage(term)[1:] if name in ratios]:
-            parent = min(above, key=background.__getitem__)
-            total += surplus[parent] - sum(ratios[parent].get(code, 1) - 1 for code in own)
-        rates[term] = background[term] * total / len(frames)
-    return rates
+            parent = rarest[term] = min(above, key=background.__getitem__)
+            others = totals[parent] - sum(ratio(code, parent) for code in own)
+        totals[term] = sum(own.values()) + others
+    return {term: background[term] * total / len(frames) for term, total in totals.items()}

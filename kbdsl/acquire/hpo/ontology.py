@@ -2,7 +2,8 @@
 
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -32,13 +33,25 @@ class Ontology:
         self.version, self.terms = version, terms
         self.parents = {code: term.parents for code, term in terms.items()}
         self.current = {old: code for code, t in terms.items() for old in (code, *t.former_ids)}
+        self._kinds = graphs.reverse(self.parents)
         self._lineages: dict[str, list[str]] = {}
+
+    @cached_property
+    def depths(self) -> dict[str, int]:
+        """Parents come before their kinds."""
+        return graphs.depths(self.parents)
 
     def lineage(self, code: str) -> list[str]:
         """The term and all its ancestors."""
         if code not in self._lineages:
-            self._lineages[code] = graphs.reachable([code], self.parents.__getitem__)
+            self._lineages[code] = self.with_ancestors([code])
         return self._lineages[code]
+
+    def with_ancestors(self, codes: Iterable[str]) -> list[str]:
+        return graphs.reachable(codes, self.parents.__getitem__)
+
+    def with_kinds(self, codes: Iterable[str]) -> list[str]:
+        return graphs.reachable(codes, lambda code: self._kinds.get(code, ()))
 
 
 def open_text(path: Path) -> io.StringIO:

@@ -24,9 +24,8 @@ def select(
                 f"{quoted(unknown)}: not among the {annotations.prefix} diseases with features"
             )
     if having is not None:
-        wanted = _terms(ontology, _several(having))
-        fitting = {term for term in ontology.terms if not wanted.isdisjoint(ontology.lineage(term))}
-        chosen = {code for code in chosen if not fitting.isdisjoint(diseases[code].features())}
+        fitting = set(ontology.with_kinds(_terms(ontology, _several(having))))
+        chosen = {code for code in chosen if not fitting.isdisjoint(diseases[code].features)}
     if not chosen:
         raise UsageError("no disease is in the subset")
     return sorted(chosen)

@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 
-from kbdsl import graphs
 from kbdsl.acquire.hpo.annotations import Annotations, Disease
 from kbdsl.acquire.hpo.estimates import Estimates
 from kbdsl.acquire.hpo.naming import Namer, Wording
@@ -16,13 +15,13 @@ _HEADING = """\
 {prefix} diseases, imported by `kbdsl import hpo`. Not for clinical use.
 
 This file uses the Human Phenotype Ontology (version {ontology}) and its disease annotations
-(version {annotations}), by the Human Phenotype Ontology Consortium and the Monarch Initiative:
-https://hpo.jax.org. It is derived from the ontology, and is no release of it. Read the licence
-before you pass it on: https://hpo.jax.org/app/license
+(version {annotations}), by the Human Phenotype Ontology Consortium: https://hpo.jax.org. Cite
+Köhler et al., Nucleic Acids Res 42:D966 (2014). The file is no release of the ontology. Read the
+licence before you pass it on: https://hpo.jax.org/app/license
 
-Each `sens` is kbdsl's estimate of the chance that a case records the term, tempered so that many
-findings can be multiplied. It is far below the annotated frequency, which follows the row as a
-comment. A row without a comment is an ancestor of those, or was annotated without a frequency."""
+The numbers are kbdsl's, made for ranking diseases: what counts is the ratio of a `sens` to its
+finding's base rate. A `sens` is far below the share of patients with the feature. That share, where
+the annotations give one, follows the row as a comment."""
 
 
 def knowledge_base(ontology: Ontology, annotations: Annotations, estimates: Estimates) -> str:
@@ -31,7 +30,7 @@ def knowledge_base(ontology: Ontology, annotations: Annotations, estimates: Esti
     lines = [*_heading(ontology, annotations), *_findings(ontology, estimates.base_rates, words)]
     prior = f"prior 1/{max(len(frames), 2)}"
     for code in sorted(frames, key=lambda code: words[code].name):
-        rows = _rows(annotations.diseases[code], frames[code], words)
+        rows = _rows(ontology, annotations.diseases[code], frames[code], words)
         body = [*_spellings(code, words[code]), prior, "frame {", *rows, "}"]
         lines += ["", f"disease {_title(words[code])} {{", *body, "}"]
     if len(frames) > 1:
@@ -64,11 +63,7 @@ def _findings(
     ontology: Ontology, rates: Mapping[str, float], words: Mapping[str, Wording]
 ) -> Iterator[str]:
     """Every term, because a case may use any."""
-    kinds = graphs.reverse(ontology.parents)
-    used = {
-        *graphs.reachable(rates, ontology.parents.__getitem__),
-        *graphs.reachable(rates, lambda code: kinds.get(code, ())),
-    }
+    used = {*ontology.with_ancestors(rates), *ontology.with_kinds(rates)}
     for code, term in ontology.terms.items():
         remark = "" if code in used else comment("accept unused-finding: cases may state it")
         yield f"finding {_title(words[code])} {{ {remark}"
@@ -80,12 +75,20 @@ def _findings(
 
 
 def _rows(
-    disease: Disease, frame: Mapping[str, float], words: Mapping[str, Wording]
+    ontology: Ontology, disease: Disease, frame: Mapping[str, float], words: Mapping[str, Wording]
 ) -> Iterator[str]:
-    """The annotated terms, then their ancestors."""
-    for term in sorted(frame, key=lambda term: (term not in disease.annotations, words[term].name)):
-        said = ", ".join(row.text for row in disease.annotations.get(term, ()) if row.text)
-        yield f"{words[term].name} sens {frame[term]:g} {said and comment(said)}"
+    annotated = disease.annotations.keys()
+    above = set(ontology.with_ancestors(disease.features))
+    for heading, terms in {
+        "": frame.keys() & annotated,
+        "Implied by these": (frame.keys() & above) - annotated,
+        "Not annotated, but seen in similar diseases": frame.keys() - above - annotated,
+    }.items():
+        if heading and terms:
+            yield comment(heading)
+        for term in sorted(terms, key=lambda term: words[term].name):
+            said = ", ".join(row.text for row in disease.annotations.get(term, ()) if row.text)
+            yield f"{words[term].name} sens {frame[term]:g} {said and comment(said)}"
 
 
 def _title(wording: Wording) -> str:
