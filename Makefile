@@ -1,11 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint benchmarks
 
 demo: .venv/installed
 	$(BIN)/kbdsl check examples/tour.kb
-	$(BIN)/kbdsl diagnose examples/tour.kb --present belt_pain,weight_loss --set lipase=480
+	$(BIN)/kbdsl diagnose examples/tour.kb --present belt_pain,weight_loss --set lipase=480 --explain
+	$(BIN)/kbdsl simulate renal -n 500 --seed 1 -o build/simulated.csv
+	$(BIN)/kbdsl evaluate renal build/simulated.csv --report build/report.html \
+		--title "Renal masses: 500 simulated cases"
 
 test: lint
 	$(BIN)/pytest -q -n auto
@@ -15,6 +18,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmarks: .venv/installed-dev
+	$(BIN)/python -m benchmarks
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

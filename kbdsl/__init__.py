@@ -14,7 +14,13 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that a command pays only for what it needs.
 _HOMES = {
-    "kbdsl.api": "load loads check compile models load_model save_model read_cases evaluate simulate",
+    "kbdsl.api": (
+        "load loads check compile models load_model save_model read_cases evaluate simulate"
+    ),
+    "kbdsl.cases.table": "Case Cases",
+    "kbdsl.cases.writing": "write_cases",
+    "kbdsl.cases.duplicates": "CaseWarning",
+    "kbdsl.tools.screening": "screen",
     "kbdsl.diagnostics": "Diagnostic KbdslError KbError CaseError UsageError",
     "kbdsl.ir.knowledge": "KnowledgeBase",
     "kbdsl.backends.model": "Model",

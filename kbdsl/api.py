@@ -1,5 +1,6 @@
 """The stages, tied together. Heavy libraries are imported by the function that needs them."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -79,11 +80,13 @@ def load_model(path: PathLike) -> "Model":
     return read_model(Path(path))
 
 
-def save_model(model: "Model", path: PathLike) -> None:
-    """Writes a model in the format that the extension names."""
+def save_model(
+    model: "Model", path: PathLike, case: Any = None, **options: "Unpack[Options]"
+) -> None:
+    """Writes a model in the format that the extension names; given a case, that case's network."""
     from kbdsl.export import save
 
-    save(model, Path(path))
+    save(model, Path(path), case, **options)
 
 
 def models(
@@ -113,12 +116,18 @@ def read_cases(
     kb: "KnowledgeBase | Model | None" = None,
     *,
     target: str = "diagnosis",
+    id_column: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> "Cases":
     """The cases in tables, JSON files or folders, streamed each time that they are used."""
     from kbdsl.cases.sources import read_files
 
-    several = paths if isinstance(paths, list | tuple) else [paths]
-    return read_files(several, kb.vocabulary if kb else None, target)  # type: ignore[arg-type]
+    several = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    vocabulary = kb.vocabulary if kb else None
+    return read_files(
+        several, vocabulary, target, id_column=id_column, sheet=sheet, encoding=encoding
+    )
 
 
 def evaluate(

@@ -102,12 +102,10 @@ class MultimembershipBayes(Model):
         return Verdicts(*(tuple(_certain(reasons, name, weight)) for weight in (math.inf, 0)))
 
 
-def _certain(reasons: list[Reason], owner: str, weight: float) -> Iterator[Step]:
-    """The rows with a ratio of 0, or those with an infinite one, each after what settles it."""
-    pending = [(owner, reason) for reason in reasons]
-    for name, reason in pending:
-        if reason.weight == weight:
-            text = f"{reason.subject} is {reason.observed}, which {reason.effect} {name}"
-            yield Step(text, reason.file, reason.line)
-        elif math.isnan(reason.weight):
-            pending += [(reason.subject, inner) for inner in reason.within]
+def _certain(reasons: list[Reason], disease: str, weight: float) -> Iterator[Step]:
+    """The rows with a ratio of 0, or those with an infinite one; also in a torn cluster."""
+    torn = {None, *(reason.subject for reason in reasons if math.isnan(reason.weight))}
+    for reason in reasons:
+        if reason.weight == weight and reason.cluster in torn:
+            seen, owner = f"{reason.subject} is {reason.observed}", reason.cluster or disease
+            yield Step(f"{seen}, which {reason.effect} {owner}", reason.file, reason.line)

@@ -83,7 +83,8 @@ class Reason(Struct, frozen=True):
     file: str = ""
     line: int = 0
     derived: bool = False  # the author did not write the numbers of this row
-    within: "tuple[Reason, ...]" = ()  # the rows of a cluster
+    cluster: str | None = None  # whose row this is, if not the disease's own
+    depth: int = 0  # how many clusters lie between the disease and the row
 
 
 class Step(Struct, frozen=True):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from kbdsl import graphs
 from kbdsl.arrays import Floats
@@ -65,7 +66,7 @@ def effect(log_ratio: float) -> str:
 def reasons_for(
     table: FrameTable, evidence: Evidence, weights: RowWeights, owner: int
 ) -> list[Reason]:
-    """The rows of a frame that counted, the weightiest first, with a cluster's rows within it."""
+    """The rows of a frame that counted, the weightiest first. A cluster's own follow its row."""
 
     def clusters_in(name: str) -> list[str]:
         return [
@@ -79,7 +80,13 @@ def reasons_for(
     worded: dict[str, tuple[Reason, ...]] = {}
     for each in graphs.in_dependency_order(nesting):
         worded[each] = _own_reasons(table, evidence, weights, table.owner_of[each], worded)
-    return list(worded[name])
+    found, pending = [], list(reversed(worded.pop(name)))
+    while pending:
+        found.append(reason := pending.pop())
+        if reason.observed == "inferred":  # a cluster that two rows share is spelled out once
+            inner = reversed(worded.pop(reason.subject, ()))
+            pending += [replace(r, cluster=reason.subject, depth=reason.depth + 1) for r in inner]
+    return found
 
 
 def _own_reasons(
@@ -108,7 +115,6 @@ def _own_reasons(
             frame.file,
             row.line,
             row.derived,
-            worded.get(row.subject, ()) if seen == "inferred" else (),
         )
         found.append((-abs(weight), row.line, reason))
     return tuple(reason for *_, reason in sorted(found, key=lambda item: item[:2]))

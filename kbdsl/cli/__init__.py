@@ -1,7 +1,10 @@
 """The `kbdsl` command. Each subcommand is the `command` of its module, imported when it runs."""
 
 import io
+import signal
 import sys
+import threading
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -46,9 +49,9 @@ class Commands(click.Group):
         from kbdsl.cli.messages import complain
         from kbdsl.diagnostics import KbdslError, KbError, UsageError
 
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(encoding="utf-8", errors="replace")
+        _prepare_process()
+        ctx.with_resource(warnings.catch_warnings())
+        warnings.showwarning = lambda message, *_, **__: complain(str(message), "warning")
         try:
             try:
                 return super().invoke(ctx)
@@ -69,6 +72,17 @@ class Commands(click.Group):
         except MemoryError:
             complain("there is not enough memory for this")
         return ctx.exit(1)
+
+
+def _prepare_process() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    # A request to end must unwind, or it would leave scratch files and workers behind.
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

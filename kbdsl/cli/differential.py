@@ -147,7 +147,7 @@ def _why(result: Result, name: str) -> Iterator[str]:
         yield "points of support" if why.reasons else "no row counts"
     else:
         yield f"prior {100 * prior:.3g}%" + ", its odds multiplied by" * bool(why.reasons)
-    yield from _reasons(why.reasons, "+" if prior is None else "×")
+    yield from (_reason(reason, "+" if prior is None else "×") for reason in why.reasons)
     for word, steps in asdict(why.verdicts).items():
         if len(steps) > 1 or (steps and not steps[0].line):
             yield printable(f"    {word}: {'; '.join(map(str, steps))}")
@@ -155,22 +155,9 @@ def _why(result: Result, name: str) -> Iterator[str]:
         yield printable(f"    has no row on {listing(why.omits)}")
 
 
-def _reasons(reasons: Sequence[Reason], sign: str) -> Iterator[str]:
-    pending = [(0, reason) for reason in reversed(reasons)]
-    seen: set[int] = set()  # a cluster that two rows share is spelled out once
-    while pending:
-        depth, reason = pending.pop()
-        weight = (
-            "∞"
-            if reason.weight == math.inf
-            else "?"
-            if math.isnan(reason.weight)
-            else f"{reason.weight:.3g}"
-        )
-        place = f"{reason.file}:{reason.line}" * bool(reason.line) + ", derived" * reason.derived
-        text = "  " * min(depth, 20) + f"{sign} {weight}".rjust(12)
-        text += f"  {reason.subject} {reason.observed}: {reason.effect}"
-        yield printable(text) + click.style(f"  {printable(place.lstrip(', '))}".rstrip(), dim=True)
-        if id(reason.within) not in seen:
-            seen.add(id(reason.within))
-            pending += [(depth + 1, inner) for inner in reversed(reason.within)]
+def _reason(reason: Reason, sign: str) -> str:
+    weight = f"{reason.weight:.3g}".replace("inf", "∞").replace("nan", "?")
+    text = "  " * min(reason.depth, 20) + f"{sign} {weight}".rjust(12)
+    text += f"  {reason.subject} {reason.observed}: {reason.effect}"
+    place = f"  {reason.file}:{reason.line}{', derived' * reason.derived}" * bool(reason.line)
+    return printable(text) + click.style(printable(place), dim=True)

@@ -42,3 +42,14 @@ def settings(command: Command) -> Command:
     for option in (ignore_unknown, prefer_present, epsilon, threshold):
         command = option(command)
     return command
+
+
+def reading(command: Command) -> Command:
+    """The options of `read_cases`, as keywords."""
+    for option in (
+        click.option("--encoding", help="Of text files, if it is neither Unicode nor Western."),
+        click.option("--sheet", metavar="NAME", help="The sheet of a workbook with the cases."),
+        click.option("--id", "id_column", metavar="COLUMN", help="The column of ids, if not `id`."),
+    ):
+        command = option(command)
+    return command

@@ -150,5 +150,5 @@ def test_reasons_multiply_to_the_odds(random, sets):
         result = accepted(model, findings)
         for name, probability in result.probabilities.items():
             odds = model.prior(name) / (1 - model.prior(name))
-            odds *= math.prod(reason.weight for reason in result.explain(name).reasons)
+            odds *= math.prod(r.weight for r in result.explain(name).reasons if not r.depth)
             assert probability == close(1 / (1 + 1 / odds) if odds else 0)

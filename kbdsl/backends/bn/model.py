@@ -1,14 +1,14 @@
 """BN: fold what weighs on one disease alone into its prior, then let the rest compete."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Unpack
 
 import numpy as np
 
 from kbdsl.arrays import Floats, Ints, Ragged, floats, ints
 from kbdsl.backends.bn.network import backgrounds, roots_of
 from kbdsl.backends.mb import MultimembershipBayes
-from kbdsl.backends.scores import Reason, Scores, Settings
+from kbdsl.backends.scores import Options, Reason, Scores, Settings
 from kbdsl.backends.stored import BnNetwork
 from kbdsl.backends.wording import RowWeights, effect, ratio, reasons_for
 from kbdsl.cases.closure import ABSENT, PRESENT
@@ -16,6 +16,8 @@ from kbdsl.cases.evidence import Evidence
 from kbdsl.ir.vocabulary import BackendName
 
 if TYPE_CHECKING:
+    from kbdsl.backends.bn.discrete.network import Lowered, Network
+    from kbdsl.backends.bn.discrete.whole import WholeNetwork
     from kbdsl.backends.bn.kernel.parts import Links
 
 BUDGET = 3e9  # table entries that an exact sweep of one case may touch: a few seconds
@@ -42,7 +44,10 @@ class BayesianNetwork(MultimembershipBayes):
             self.log_prior[states] = np.log(floats(root.states.values()))
 
         self.nodes = ints(index[node.node] for node in stored.nodes)
-        self.causes = Ragged.of([[table.owner_of[c] for c in node.links] for node in stored.nodes])
+        self.root = roots_of(table, stored.sets)
+        causes = [[table.owner_of[cause] for cause in node.links] for node in stored.nodes]
+        roots = self.root.tolist()  # the kernel wants the states of a set next to each other
+        self.causes = Ragged.of([sorted(own, key=roots.__getitem__) for own in causes])
         links = self.nodes.repeat(self.causes.counts) * owners + self.causes.items
         self.is_link = np.isin(table.subject * owners + table.owner, links)
 
@@ -87,6 +92,30 @@ class BayesianNetwork(MultimembershipBayes):
             propagate(*self._links, *cases, log_likelihood, margin, self.budget, seed % 2**32)
         return Posterior(folded, log_likelihood, margin)
 
+    def to_network(self, case: Any = None, **options: Unpack[Options]) -> "Network":
+        """Plain nodes and tables: of the whole knowledge base, or of one case."""
+        from kbdsl.backends.bn.discrete.case import case_network
+
+        if case is None:
+            return self._whole.network
+        return case_network(self, self.diagnose(case, **options).evidence)
+
+    def to_pgmpy(self, case: Any = None, **options: Unpack[Options]) -> Any:
+        """A `DiscreteBayesianNetwork`. That of a case has its evidence in `graph["evidence"]`."""
+        from kbdsl.backends.bn.discrete.conversion import to_pgmpy
+
+        return to_pgmpy(self.to_network(case, **options))
+
+    def lower(self, case: Any, **options: Unpack[Options]) -> "Lowered":
+        """A case as hard and virtual evidence for the whole network."""
+        return self._whole.lower(self.diagnose(case, **options).evidence)
+
+    @cached_property
+    def _whole(self) -> "WholeNetwork":
+        from kbdsl.backends.bn.discrete.whole import WholeNetwork
+
+        return WholeNetwork(self)
+
     def _fix_stated(self, evidence: Evidence, folded: Floats) -> None:
         """A stated disease is certain; if its findings rule that out, the sum is NaN."""
         stated = evidence.per_case(evidence.state, self.table.concept)
@@ -124,8 +153,7 @@ class BayesianNetwork(MultimembershipBayes):
     def _links(self) -> "Links":
         from kbdsl.backends.bn.kernel.parts import Links
 
-        table, nodes = self.table, self.stored.nodes
-        root = roots_of(table, self.stored.sets)
+        table, nodes, root = self.table, self.stored.nodes, self.root
         states = Ragged.grouping(root, len(root))
         is_set = np.zeros(len(root), np.bool_)
         is_set[[each.min() for each in self.sets]] = True
@@ -134,7 +162,11 @@ class BayesianNetwork(MultimembershipBayes):
         return Links(
             self.causes.starts,
             self.causes.items,
-            floats(strength for node in nodes for strength in node.links.values()),
+            floats(
+                node.links[table.frames[cause].owner]
+                for number, node in enumerate(nodes)
+                for cause in self.causes[number].tolist()
+            ),
             floats(node.leak for node in nodes),
             ints(table.owner_of.get(node.node, -1) for node in nodes),
             node_of[table.concept],

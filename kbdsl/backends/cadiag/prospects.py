@@ -1,7 +1,5 @@
 """What would confirm, exclude or support CADIAG's hypotheses."""
 
-import numpy as np
-
 from kbdsl import graphs
 from kbdsl.backends.cadiag.model import Cadiag
 from kbdsl.backends.questions import Gain, Questions
@@ -9,18 +7,28 @@ from kbdsl.backends.scores import Scores, Status
 from kbdsl.ir.vocabulary import Kind
 
 _MOST = 50  # hypotheses; later ones weigh too little to change the order
+_SAMPLE = 1000  # diseases that stand for all of a larger knowledge base
 _DECISIVE = 100.0  # points for settling a hypothesis, as many as a row can give in support
 
 
-def prospects(model: Cadiag, scores: Scores, questions: Questions) -> dict[str, Gain]:
-    """Points by question. The n-th hypothesis counts 1/n; without any, all open diseases do."""
+def _in_question(scores: Scores) -> dict[int, float]:
+    """The n-th hypothesis counts 1/n. Until there is one, the diseases nearest to ε take their
+    place, and before any finding counts, all of them alike."""
     assert scores.status is not None
-    order, status = (-scores.ranking(0)).argsort(kind="stable"), scores.status[0]
-    hypotheses = order[status[order] == Status.HYPOTHESIS][:_MOST].tolist()
-    weights = {model.diseases[each]: 1 / place for place, each in enumerate(hypotheses, 1)}
-    if not weights and not (status == Status.CONFIRMED).any():
-        undecided = np.flatnonzero(status == Status.NOT_GENERATED).tolist()
-        weights = {model.diseases[each]: 1 / len(undecided) for each in undecided}
+    order = (-scores.ranking(0)).argsort(kind="stable")
+    status, certainty = scores.status[0, order], scores.degree[0, order]
+    leading, undecided = order[status == Status.HYPOTHESIS], status == Status.NOT_GENERATED
+    if not len(leading) and Status.CONFIRMED not in status:
+        leading = order[undecided & (certainty > 0)]
+        if not len(leading):
+            sample = order[undecided][:: len(order) // _SAMPLE + 1].tolist()
+            return {disease: 1 / len(sample) for disease in sample}
+    return {disease: 1 / place for place, disease in enumerate(leading[:_MOST].tolist(), 1)}
+
+
+def prospects(model: Cadiag, scores: Scores, questions: Questions) -> dict[str, Gain]:
+    """Points by question."""
+    weights = {model.diseases[disease]: weight for disease, weight in _in_question(scores).items()}
 
     def clusters_in(owner: str) -> list[str]:
         subjects = (row.subject for row in model.profiles[model.owner_of[owner]].rows)
@@ -35,13 +43,14 @@ def prospects(model: Cadiag, scores: Scores, questions: Questions) -> dict[str, 
             if is_disease or not questions.is_unknown(row.subject):
                 continue
             gain = gains.setdefault(questions.asking(row.subject), Gain())
-            support = np.dot(model.weights, (row.occurs or 0, row.confirms or 0)) * (not row.never)
+            support = model.weights[0] * (row.occurs or 0) + model.weights[1] * (row.confirms or 0)
+            support *= not row.never
             if owner not in weights:
                 settles = outer if row.confirms == 1 else Gain(outer.amount, outer.about)
-                gain.add(settles, float(support))
+                gain.add(settles, support)
                 continue
             excludes, confirms = row.never or row.occurs == 1, row.confirms == 1
-            points = weights[owner] * float(100 * support + _DECISIVE * (excludes + confirms))
+            points = weights[owner] * (100 * support + _DECISIVE * (excludes + confirms))
             gain.amount += points
             if confirms:
                 gain.confirms[owner] = None

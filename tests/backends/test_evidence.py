@@ -1,0 +1,103 @@
+"""What a case implies, before any back end sees it."""
+
+import pytest
+
+import kbdsl
+
+KB = kbdsl.loads("""
+stage history; stage lab
+finding pain
+finding colic { is a pain }
+finding ache { is a pain }
+finding gain; finding loss; at most one of gain, loss
+finding sex { one of female, male }
+finding side { one of left, right, both }
+finding hb {
+  stage lab
+  term low to 12 when sex.female
+  term low to 13 when sex.male
+}
+finding calcium {
+  unit "mmol/L"; unit "mg/dL" times 0.25
+  term normal to 2.5..2.7
+  term high from 2.5..2.7
+  term extreme from 3..4 smooth
+}
+rule two = at least 2 of (colic, loss, calcium.high)
+rule quiet = not pain
+disease d { prior 0.5; frame { calcium.normal sens 0.2 fpr 0.6; calcium.high sens 0.8 fpr 0.4 } }
+""")
+MODEL = kbdsl.compile(KB, "mb")
+
+
+def bounds(name, findings, **options):
+    evidence, concept = MODEL.diagnose(findings, **options).evidence, KB.vocabulary.index[name]
+    return evidence.low[concept, 0], evidence.high[concept, 0]
+
+
+@pytest.mark.parametrize(
+    ("findings", "name", "expected"),
+    [
+        ({}, "pain", (0, 1)),
+        ({"colic": 0.7}, "pain", (0.7, 1)),
+        ({"pain": False}, "colic", (0, 0)),
+        ({"pain": True}, "colic", (0, 1)),
+        ({"gain": True}, "loss", (0, 0)),
+        ({"gain": 0.9}, "loss", (0, 1)),
+        ({"side.left": False, "side.both": False}, "side.right", (1, 1)),
+        ({"hb": 12.5}, "hb.low", (0, 1)),
+        ({"hb": 11}, "hb.low", (1, 1)),
+        ({"hb": 13}, "hb.low", (0, 0)),
+        ({"hb": 12.5, "sex": "male"}, "hb.low", (1, 1)),
+        ({"hb": 12, "sex": "female"}, "hb.low", (0, 0)),
+        ({"calcium": 2.55}, "calcium.high", (0.25, 0.25)),
+        ({"calcium": 3.25}, "calcium.extreme", (0.125, 0.125)),
+        ({"calcium": "10.6 mg/dL"}, "calcium.high", (0.75, 0.75)),
+        ({"calcium": "<2.5"}, "calcium.normal", (1, 1)),
+        ({"calcium": ">2.65"}, "calcium.high", (0.75, 1)),
+        ({"calcium": "extreme"}, "calcium.high", (1, 1)),
+        ({"colic": True, "loss": 0.6}, "two", (0.6, 1)),
+        ({"pain": False, "gain": True}, "two", (0, 0)),
+        ({"colic": 0.7}, "quiet", (0, 0.3)),
+        ({"two": True, "pain": False, "gain": True}, "two", (1, 1)),
+    ],
+)
+def test_bounds(findings, name, expected):
+    assert bounds(name, findings) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"), [(2.5999, 0.25), (2.6, 2 / 3), ("10.4 mg/dL", 2 / 3)]
+)
+def test_a_term_holds_from_the_middle_of_its_ramp(value, expected):
+    assert MODEL.diagnose({"calcium": value}).probabilities["d"] == pytest.approx(expected)
+
+
+def test_a_stage_hides_later_findings():
+    assert bounds("hb.low", {"hb": 9}, stage="history") == (0, 1)
+    assert bounds("hb.low", {"hb": 9}, stage="lab") == (1, 1)
+    with pytest.raises(kbdsl.UsageError, match="did you mean `lab`"):
+        MODEL.diagnose({}, stage="labs")
+
+
+@pytest.mark.parametrize(
+    ("findings", "named"),
+    [
+        ({"colic": True, "gain": True, "pain": False}, "`colic` = true and `pain` = false"),
+        ({"gain": True, "pain": True, "loss": True}, "`gain` = true and `loss` = true"),
+        ({"sex.male": False, "sex.female": False}, "`sex.male` = false and `sex.female` = false"),
+        ({"calcium": 2, "calcium.high": True}, "`calcium` = 2 and `calcium.high` = true"),
+    ],
+)
+def test_a_contradiction_names_its_findings(findings, named):
+    refused, other = MODEL.diagnose_many([findings, {}])
+    assert f"itself: {named} cannot" in refused.error
+    assert other.probabilities == {"d": 0.5}
+    with pytest.raises(kbdsl.CaseError):
+        _ = refused.probabilities
+
+
+def test_the_present_finding_can_win():
+    findings = {"colic": True, "pain": False}
+    assert bounds("pain", findings, prefer_present=True) == (1, 1)
+    assert bounds("ache", findings, prefer_present=True) == (0, 1)
