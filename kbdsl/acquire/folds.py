@@ -1,5 +1,6 @@
 """Cross-validation: knowledge bases that have not seen the cases which they are tried on."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from kbdsl.acquire.learn import drafted, revised
 from kbdsl.acquire.learn.claims import readable
 from kbdsl.acquire.learn.records import gather
 from kbdsl.arrays import ints
+from kbdsl.cases.duplicates import CaseWarning
 from kbdsl.cases.sources import as_cases
 from kbdsl.cases.table import Cases
 from kbdsl.diagnostics import UsageError
@@ -40,4 +42,6 @@ def folds(
         held_out = np.sort(dealt[fold::k])
         rest = records.take(np.setdiff1d(dealt, held_out))
         learned = revised(rest, into) if into else drafted(rest)
+        for message in learned.warnings if fold == 0 else ():  # a leak would flatter every fold
+            warnings.warn(message, CaseWarning, 2)
         yield learned.kb, records.take(held_out).cases()

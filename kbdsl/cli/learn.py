@@ -20,6 +20,7 @@ from kbdsl.diagnostics import printable
     help="Where to write; with --into also a folder. Default: standard output.",
 )
 @options.target
+@options.reading
 @click.option(
     "--leave-out",
     "--ignore",

@@ -17,7 +17,7 @@ from kbdsl.acquire.learn.records import Records, Undiagnosed, counted, gather
 from kbdsl.acquire.learn.revision import Revision, as_one
 from kbdsl.acquire.learn.writing import Writer, finished
 from kbdsl.cases.names import fold
-from kbdsl.cases.sources import as_cases, read_files
+from kbdsl.cases.sources import as_cases
 from kbdsl.diagnostics import CaseError, Diagnostic, UsageError
 from kbdsl.files import PathLike, write_text
 from kbdsl.ir.knowledge import KnowledgeBase
@@ -68,23 +68,28 @@ def learn(
     undiagnosed: Undiagnosed | None = None,
     temper: bool = True,
     keep_priors: bool = False,
+    **reading: str | None,
 ) -> Learned:
     """A knowledge base from diagnosed cases: a file, a list of files, a DataFrame or mappings.
 
     With `into`, it is that knowledge base with its numbers estimated anew; `keep_priors` then
     spares those that depend on how common the diseases are. `undiagnosed` says what a blank
     diagnosis means. Without `temper`, columns that repeat each other count in full.
+    Files take the further options of `read_cases`.
     """
     if keep_priors and into is None:
         raise UsageError("only a knowledge base to learn into has priors to keep")
     kb = into if into is None or isinstance(into, KnowledgeBase) else api.load(into)
     given = [cases] if isinstance(cases, str | os.PathLike) else cases
     if isinstance(given, list | tuple) and all(isinstance(p, str | os.PathLike) for p in given):
-        given = read_files(given, kb.vocabulary if kb else None, target)
+        given = api.read_cases(given, kb, target=target, **reading)
     records = gather(as_cases(given, target), leave_out, undiagnosed)
     if kb:
         return revised(records, kb, keep_priors)
-    draft = drafted(records, target, temper)
+    # Declared, so that `diagnose` reads the same table without these options.
+    roles = {reading.get("id_column") or "id": "holds the ids", target: "holds the diagnoses"}
+    special = [Unused(h, role) for h, role in roles.items() if fold(h) not in ("id", "diagnosis")]
+    draft = drafted(records, special, temper)
     return Learned({_NAME: finished(draft.text)}, draft.summary, draft.warnings)
 
 
@@ -101,7 +106,7 @@ def revised(records: Records, kb: KnowledgeBase, keep_priors: bool = False) -> L
     return Learned(revision.texts, summary, warnings, disagreements)
 
 
-def drafted(records: Records, target: str = "diagnosis", temper: bool = True) -> Learned:
+def drafted(records: Records, special: Iterable[Unused] = (), temper: bool = True) -> Learned:
     """A new knowledge base, not yet laid out."""
     diagnoses = diagnoses_of(records)
     found = recognise(records, diagnoses)
@@ -120,8 +125,7 @@ def drafted(records: Records, target: str = "diagnosis", temper: bool = True) ->
     warnings += (column.warning for column in columns if column.warning)
     warnings += leaks(columns, records, diagnoses)
     idle += (Unused(header, "was left out") for header in records.left_out)
-    if fold(target) != "diagnosis":
-        idle.append(Unused(target, "holds the diagnoses"))
+    idle += special
     text = Writer(columns, idle, diagnoses, estimate(columns, diagnoses, temper)).text()
     summary = (
         f"learned {counted(len(diagnoses.texts), 'disease')} and "

@@ -30,6 +30,7 @@ from kbdsl.ir.vocabulary import Concept, Kind, Unit, Vocabulary
 MOST_VALUES = 100  # of a column of categories; with more, it is free text
 _MOST_GRADES = 10
 _COMMON = 10  # cases; a column with just two values as common as this will show no third
+_FREE_TEXT = "looks like an identifier or free text"
 _SIGNS = "<>≤≥＜＞⩽⩾"
 _WHOLE = re.compile(r"([0-9]{1,9})([.,]0{1,2})?")
 _SERIAL = re.compile(
@@ -104,7 +105,10 @@ class _Reader:
         elif (unit := self._unit()) is not None:
             found = self._measurement(unit, diagnoses)
         elif self._is_free_text():
-            return Unused(self.header, "looks like an identifier or free text", is_surprising=True)
+            units = set(self._quantities.values()) - {""}
+            is_measured = len(self._quantities) == len(self.words) and 1 < len(units) < 5
+            reason = f"mixes the units {quoted(sorted(units))}" if is_measured else _FREE_TEXT
+            return Unused(self.header, reason, is_surprising=True)
         else:
             found = self._choice()
         known = found.states[found.states >= 0]

@@ -124,7 +124,7 @@ def _columns(tables: Sequence[Table]) -> dict[str, Cells]:
                 if recoded[-1] > len(values):
                     values.append(value)
             codes[rows] += ints(recoded)[own]
-    for header in (header for table in tables for header in getattr(table, "empty", ())):
+    for header in (header for table in tables for header in table.empty):
         if fold_keeping_signs(header) not in alike:
             joined[header] = {}, [], np.zeros(size, np.intp)
     return {name: Cells(values, codes) for name, (_, values, codes) in joined.items()}

@@ -1,0 +1,156 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import kbdsl
+from kbdsl.acquire.learn import learn
+from tests.learn.helpers import as_rows, complaints, frame
+
+AUTHOR = """\
+# From the ward round.
+finding fever "Fever" { base rate 40% }
+finding rash
+finding cough
+
+disease infection
+
+disease flu {
+  is a infection
+  prior 1/4
+  frame {
+    fever  sens 20%    spec 0.9  source "A book"  # a guess
+    cough  sens often  fpr 30%
+    rash   sens 10%    fpr 5%
+  }
+}
+
+disease cold {
+  is a infection
+  prior 75%
+  profile {
+    fever  occurs never
+    cough  occurs always  confirms medium
+  }
+}
+"""
+RECORDS = {
+    "fever": [1] * 80 + [0] * 20 + [1] * 30 + [0] * 270,
+    "cough": [1] * 75 + [0] * 25 + [1] * 300,
+    "diagnosis": ["flu"] * 100 + ["cold"] * 300,
+}
+
+
+def revise(text=AUTHOR, records=RECORDS, **options):
+    return learn(as_rows(records), into=kbdsl.loads(text), **options)
+
+
+def test_numbers_move_to_the_records_and_all_else_stays():
+    learned = revise()
+    rows = frame(learned.kb, "flu")
+    assert (rows["fever"].sens.value, rows["fever"].fpr.value) == pytest.approx(
+        (0.8, 0.1), abs=0.02
+    )
+    assert learned.kb.base_rates["fever"].degree.value == pytest.approx(110 / 400, abs=0.01)
+    assert (rows["rash"].sens.value, rows["rash"].fpr.value) == (0.1, 0.05)
+    assert learned.kb.vocabulary == kbdsl.loads(AUTHOR).vocabulary
+    assert learned.text.startswith("# From the ward round.\n")
+    assert (
+        '"A book"  # a guess  # records: sens 80 of 100 (was 20%), spec 270 of 300' in learned.text
+    )
+
+
+def test_a_certainty_stands_until_a_case_refutes_it():
+    occurs = {row.subject: row.occurs for row in revise().kb.profiles["cold"]}
+    assert occurs["cough"].word == "always"
+    assert occurs["fever"].value == pytest.approx(0.1, abs=0.01)
+
+
+def test_disagreements_point_at_the_authors_numbers():
+    lines = AUTHOR.split("\n")
+    found = {
+        (d.place.line, lines[d.place.line - 1][d.place.column - 1 :][: d.place.length]): d.message
+        for d in revise().disagreements
+    }
+    assert set(found) == {(2, "40%"), (12, "20%"), (13, "30%"), (22, "never"), (23, "medium")}
+    assert found[12, "20%"].endswith("has `sens 20%`, but the records count 80 of 100 (80%)")
+
+
+def test_a_second_revision_replaces_the_counts_of_the_first():
+    first = revise().text
+    assert revise(first).text.count("# records") == first.count("# records")
+
+
+def test_priors_can_be_kept():
+    records = {name: cells[:200] for name, cells in RECORDS.items()}
+    assert revise(records=records).kb.priors["flu"].degree.value > 0.45
+    assert revise(records=records, keep_priors=True).kb.priors["flu"].degree.value == 0.25
+
+
+def test_a_category_leaves_its_members_open_and_strangers_are_named():
+    more = {"fever": [1] * 50, "cough": [1] * 50, "diagnosis": ["infection"] * 40 + ["clod"] * 10}
+    learned = revise(records={n: RECORDS[n] + more[n] for n in RECORDS} | {"ward": ["a"] * 450})
+    assert "spec 270 of 310" in learned.text
+    assert "`ward`" in learned.warnings[0]
+    assert "did you mean `cold`" in learned.warnings[1]
+
+
+def test_a_sample_too_small_to_show_a_rare_thing_leaves_it_alone():
+    kb = revise(AUTHOR + "disease plague { prior 1e-6; frame { fever sens 99% fpr 27% } }").kb
+    assert kb.priors["plague"].degree.value == 1e-6
+
+
+HIERARCHY = """\
+finding pain
+finding colic { is a pain }
+finding grade { one of a, b, c }
+exactly one of stone, ulcer
+disease stone {
+  prior 50%
+  frame { pain sens 50%; colic sens 45%; grade.a sens 0.2; grade.b sens 0.3; grade.c sens 0.5 }
+}
+disease ulcer {
+  prior 50%
+  frame { pain sens 90%; colic sens 10%; grade.a sens 0.6; grade.b sens 0.3; grade.c sens 0.1 }
+}
+"""
+
+
+def test_a_parent_that_was_not_recorded_is_not_counted_and_its_kind_cannot_pass_it():
+    records = {"colic": [1] * 45 + [0] * 55, "diagnosis": ["stone"] * 50 + ["ulcer"] * 50}
+    learned = revise(HIERARCHY, records)
+    rows = frame(learned.kb, "stone")
+    assert (rows["pain"].sens.value, rows["colic"].sens.value) == (0.5, 0.45)
+    assert frame(learned.kb, "ulcer")["colic"].sens.value < 0.05
+    assert learned.warnings[0].startswith("kept some numbers")
+    assert "sens 45 of 50" in learned.text
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6), st.integers(2, 40))
+def test_any_records_leave_a_sound_knowledge_base_sound(seed, size):
+    random = np.random.default_rng(seed)
+    pains = [{"pain": 0}, {"pain": 1}, {"colic": 1}, {"colic": 0}, {"pain": 1, "colic": 0}]
+    rows = [
+        {"grade": random.choice(list("abc?")), "diagnosis": diagnosis} | random.choice(pains)
+        for diagnosis in ["stone", *random.choice(["stone", "ulcer", "other"], size)]
+    ]
+    assert not complaints(learn(rows, into=kbdsl.loads(HIERARCHY)).kb, "error")
+
+
+def test_several_files_go_into_one_or_into_a_folder(write):
+    findings, rest = re.split(r"(?=disease infection)", AUTHOR)
+    write("kb/parts/findings.kb", findings)
+    write("kb/main.kb", f'include "parts/*.kb"  # shared\n{rest}')
+    learned = learn(as_rows(RECORDS), into="kb")
+    learned.save("one.kb")
+    learned.save("new")
+    for kb in map(kbdsl.load, ("one.kb", "new")):
+        assert frame(kb, "flu")["fever"].sens == frame(revise().kb, "flu")["fever"].sens
+        assert kb.base_rates["fever"].degree.value < 0.3
+    assert Path("new/parts/findings.kb").read_text().startswith("# From the ward round.")
+    with pytest.raises(kbdsl.UsageError, match="name the folder"):
+        learned.save("kb/main.kb")
