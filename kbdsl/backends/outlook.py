@@ -39,7 +39,8 @@ def open_rows(table: FrameTable, state: Bytes, support: Floats, wanted: Bools) -
     seen, rows = state[table.subject], np.arange(len(table.rows))
     sens, without = table.sens, table.against
     if table.any_dependent:
-        anchor, _ = table.known_ancestors(rows, np.zeros_like(rows), state[:, None])
+        anchor, below = np.full(len(rows), -1), _below_present(table, seen)
+        anchor[below], _ = table.known_ancestors(below, np.zeros_like(below), state[:, None])
         sens, without = (
             _given_absences(table, own, seen) for own in table.given(sens, without, rows, anchor)
         )
@@ -64,6 +65,18 @@ def open_rows(table: FrameTable, state: Bytes, support: Floats, wanted: Bools) -
         pairs = entries.concept * len(table.frames) + entries.owner
         entries = entries.where(np.unique(pairs, return_index=True)[1])
     return entries
+
+
+def _below_present(table: FrameTable, seen: Bytes) -> Ints:
+    """The rows that have a present ancestor in their frame."""
+    kinds = Ragged.grouping(table.under.items, len(seen))
+    kind_of = np.arange(len(seen)).repeat(table.under.counts)
+    below, frontier = np.zeros(len(seen), np.bool_), np.flatnonzero(seen == PRESENT)
+    while len(frontier):
+        reached = kind_of[kinds.expand(frontier)[1]]
+        frontier = np.unique(reached[~below[reached]])
+        below[frontier] = True
+    return np.flatnonzero(below)
 
 
 def _given_absences(table: FrameTable, chance: Floats, seen: Bytes) -> Floats:

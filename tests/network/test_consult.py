@@ -193,8 +193,9 @@ def test_labels_cannot_steer_the_terminal(cli, write):
 
 
 WORDS = [
-    *COMMANDS.keys() - {"save", "open"},
-    *"no 1 2 0 ? - = , / % . cough lipase sex gut é²".split(),
+    *sorted(COMMANDS.keys() - {"save", "open"}),
+    *"120?-=,/%.²",
+    *("no", "cough", "lipase", "sex", "gut"),
 ]
 MODELS = kbdsl.models(kbdsl.loads(KB))
 

@@ -113,6 +113,8 @@ class Forecast:
 
     def affords(self, sweeps: int) -> bool:
         """Whether so many exact sweeps fit into what one case may take."""
+        if not len(self.model.nodes):
+            return True
         thrifty = copy(self.model)
         thrifty.budget = self.model.budget / sweeps
         return (
