@@ -4,11 +4,12 @@ import csv
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import count
+from itertools import count, islice
 
 from kbdsl.cases.grids import Broken, Grid, Row, find_header, head
 from kbdsl.cases.layout import Layout
 from kbdsl.cases.text import TextFile
+from kbdsl.cases.writing import unguarded
 
 _SEPARATORS = ",;\t|"
 _DECLARED = re.compile(r'"?sep=([^"\r\n ])"?[,;\t]*\s*', re.IGNORECASE)  # Excel's first line
@@ -24,11 +25,11 @@ def delimited_grid(file: TextFile, layout: Layout) -> Grid:
 
 def _fit(file: TextFile, layout: Layout, separator: str) -> tuple[int, bool, int, int]:
     """How well a separator explains the top of a file."""
-    rows = head(row for row, _ in zip(_rows(file, separator), range(2000)))
-    if not any(len(cells) > 1 for _, cells in rows) and separator != "\t":
-        return -1, False, 0, 0  # a single column, which tabs stand for
+    rows = head(islice(_rows(file, separator), 2000))
     if not rows:
         return 0, False, 0, 0
+    if all(len(cells) == 1 for _, cells in rows) and separator != "\t":
+        return -1, False, 0, 0  # a single column, which tabs stand for
     header = find_header(rows, layout)
     width = len(rows[-header.place][1])
     return header.known, width > 1, sum(len(cells) == width for _, cells in rows), width
@@ -48,7 +49,7 @@ def _rows(file: TextFile, separator: str, declared: bool = False) -> Iterator[Ro
             cells = Broken(_fault(error, reader.line_num - start - 1))
         if cells is None:
             return
-        yield number, cells
+        yield number, list(map(unguarded, cells)) if "'" in "".join(cells) else cells
 
 
 def _fault(error: csv.Error, swallowed: int) -> str:

@@ -14,7 +14,6 @@ from kbdsl.cases.duplicates import CaseWarning
 from kbdsl.cases.layout import HEADER_WITHIN, Columns, Header, Layout, letter
 from kbdsl.cases.readings import cell_text
 from kbdsl.cases.table import Numbered, Table, chunks
-from kbdsl.cases.writing import unguarded
 from kbdsl.diagnostics import CaseError
 
 MAX_COLUMNS = 100_000
@@ -137,7 +136,7 @@ class _Body:
                 problems.setdefault(row, f"{origins[row]}, column `{name}`: {doubts[codes[row]]}")
         written = ("",) * len(chunk) if columns.id is None else cells[columns.id]
         ids = [
-            unguarded(cell_text(cell)) or f"{self.id_prefix}{number}"
+            cell_text(cell) or f"{self.id_prefix}{number}"
             for number, cell in enumerate(written, done + 1)
         ]
         gold = None if columns.target is None else self.layout.diagnoses(cells[columns.target])
@@ -166,5 +165,4 @@ def _is_filled(cells: Sequence[Any]) -> bool:
 def _coded(column: Sequence[Any]) -> tuple[list[Any], Ints]:
     """The distinct cells, and the number of each case's among them; 0 for an empty one."""
     codes = dict(zip(dict.fromkeys(("", *column)), count()))
-    values = [unguarded(cell) if isinstance(cell, str) else cell for cell in islice(codes, 1, None)]
-    return values, np.fromiter(map(codes.__getitem__, column), np.intp, len(column))
+    return list(codes)[1:], np.fromiter(map(codes.__getitem__, column), np.intp, len(column))

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from kbdsl.cases.names import Names, fold
 from kbdsl.cases.readings import GAPS, cell_text
 from kbdsl.cases.table import gives_away
-from kbdsl.cases.writing import unguarded
 from kbdsl.diagnostics import CaseError, did_you_mean, nearest
 from kbdsl.ir.vocabulary import Kind, Vocabulary
 
@@ -137,7 +136,7 @@ class Layout:
 
 
 def _heading(cell: object) -> str:
-    return unguarded(cell_text(cell).lstrip("\ufeff"))
+    return cell_text(cell).lstrip("\ufeff")
 
 
 def letter(place: int) -> str:

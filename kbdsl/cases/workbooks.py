@@ -28,7 +28,7 @@ def workbook_grid(path: Path, name: str, layout: Layout) -> Grid:
         grids = {
             title: Grid(
                 f"{name}, sheet `{title}`" if len(book.sheet_names) > 1 else name,
-                partial(_rows, book.get_sheet_by_name(title)),
+                partial(_rows, book.get_sheet_by_name(title, load_merged_cells=False)),
             )
             for title in _titles(book, name, layout.sheet)
         }

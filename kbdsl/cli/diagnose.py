@@ -12,7 +12,6 @@ import click
 from kbdsl import api
 from kbdsl.arrays import Ints
 from kbdsl.backends.results import Batch, Result
-from kbdsl.cases.sources import read_files
 from kbdsl.cases.table import Case
 from kbdsl.cli import options
 from kbdsl.cli.case_options import case_options, stated_findings
@@ -33,9 +32,7 @@ _ALIKE, _MOST = 3, 50  # messages shown: of one wording, and in all
 @click.option("--stage", help="Hide the findings of later stages.")
 @options.settings
 @options.target
-@click.option("--id", "id_column", metavar="COLUMN", help="The column of case ids, if not `id`.")
-@click.option("--sheet", metavar="NAME", help="The sheet of a workbook that holds the cases.")
-@click.option("--encoding", help="Of text files, if it is neither Unicode nor Western.")
+@options.reading
 @click.option("--top", type=click.IntRange(min=1), help="Show this many diseases.")
 @click.option("--explain", is_flag=True, help="Say why each disease stands where it does.")
 @click.option("--suggest", is_flag=True, help="Say what is most worth finding out next.")
@@ -80,7 +77,7 @@ def command(
     with progress("Loading"):
         models = api.models(source, backends)
     cases: Any = (
-        read_files(paths, models[0].vocabulary, **reading)
+        api.read_cases(paths, models[0], **reading)
         if paths
         else [Case(stated_findings(models[0].vocabulary, present, absent, readings), "1")]
     )

@@ -8,6 +8,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -51,13 +52,14 @@ def _run(key: str, parcel: Any, item: Any) -> Any:
 def _on_cores(key: str, parcel: Any, items: Iterable[Any], jobs: int) -> Iterator[Any]:
     from joblib import Parallel, cpu_count, delayed, effective_n_jobs
 
-    # Workers leave Ctrl-C to this process, which ends them.
-    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
     jobs = min(effective_n_jobs(jobs), max(cpu_count(), 2))
-    options = {"return_as": "generator", "batch_size": 1, "pre_dispatch": "all", **deaf}
+    options = {"return_as": "generator", "batch_size": 1, "pre_dispatch": "all"}
     warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")  # left when stopped early
     try:
         with Parallel(jobs, **options) as parallel:
+            with _interrupts_ignored():  # for good in the workers that this starts
+                started = parallel([delayed(int)()])
+            list(started)
             running: Iterable[Any] = ()
             # joblib would run ahead without bounds. The next window is read while this one runs.
             for window in chain(chunks(items, _AHEAD * jobs), [[]]):
@@ -65,6 +67,16 @@ def _on_cores(key: str, parcel: Any, items: Iterable[Any], jobs: int) -> Iterato
                 running = parallel([delayed(_run)(key, parcel, item) for item in window])
     except BrokenExecutor as error:
         raise KbdslError("a worker died, perhaps for lack of memory; try fewer jobs") from error
+
+
+@contextmanager
+def _interrupts_ignored() -> Iterator[None]:
+    """Ctrl-C reaches the workers too, and each would print a traceback."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            stack.callback(signal.signal, signal.SIGINT, before)
+        yield
 
 
 def _on_dask(key: str, parcel: Any, items: Iterable[Any], address: str) -> Iterator[Any]:
