@@ -1,0 +1,167 @@
+"""What the whole network and that of one case are both made of.
+
+A *root* is the node that an owner's rows hang from: its own, or that of its exclusive set.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from kbdsl.arrays import Floats, Ints, floats, ints
+from kbdsl.backends.bn.discrete.network import BINARY, Chain, Network, Node
+from kbdsl.backends.bn.network import roots_of
+from kbdsl.cases.closure import ABSENT, PRESENT
+from kbdsl.ir.vocabulary import Kind
+
+if TYPE_CHECKING:
+    from kbdsl.backends.bn.model import BayesianNetwork
+
+MOST_MEMBERS = 500  # of a set whose diseases also get nodes of their own, at n² numbers
+NO_CONCEPT = -1
+
+
+class Core(NamedTuple):
+    """The rows that make a concept's table: its noisy-OR's links, or the rows of a single root."""
+
+    rows: Ints
+    root: int | None = None  # None for a noisy-OR
+
+
+class Parts:
+    def __init__(self, model: "BayesianNetwork") -> None:
+        self.model, self.vocabulary = model, model.vocabulary
+        self.table = table = model.table
+        self.shared = dict(zip(model.nodes.tolist(), model.stored.nodes))
+        self.root: list[int] = roots_of(table, model.stored.sets).tolist()
+        self.position = np.ones(len(self.root), np.intp)  # of an owner, among its root's states
+        self.name = [frame.owner for frame in table.frames]  # of a root's node
+        self.sets = {int(states.min()): states for states in model.sets}
+        for number, (root, states) in enumerate(self.sets.items(), 1):
+            self.position[states], self.name[root] = np.arange(len(states)), f"set:{number}"
+
+        inner_first = [owner for _, level in table.cluster_rows for owner in np.unique(level)]
+        listed = dict.fromkeys(map(int, reversed(inner_first)))
+        every = (table.owner_of[name] for name in self.vocabulary.names(Kind.CLUSTER))
+        self.clusters = [*(owner for owner in every if owner not in listed), *listed]
+
+        self.sens, self.against = table.given(table.sens, table.against)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            below = np.log1p(-self.sens) - np.log1p(-self.against)
+        below[~np.isfinite(below)] = 0
+        absent = np.where(table.anchor < 0, table.log_ratios[ABSENT], below)
+        # Rows × (absent, present): what a row says by itself, given that its ancestors are present.
+        self.alone = np.column_stack((absent, table.log_ratios[PRESENT]))
+
+    def states(self, root: int) -> tuple[str, ...]:
+        if root not in self.sets:
+            return BINARY
+        names = (self.table.frames[owner].owner for owner in self.sets[root])
+        return tuple(name if name in self.vocabulary else "none of them" for name in names)
+
+    def size(self, root: int) -> int:
+        return len(self.sets.get(root, BINARY))
+
+    def by_root(self, rows: Ints) -> dict[int, list[int]]:
+        """The positions in `rows` of each root's."""
+        found: dict[int, list[int]] = {}
+        for at, owner in enumerate(self.table.owner[rows].tolist()):
+            found.setdefault(self.root[owner], []).append(at)
+        return found
+
+    def likelihoods(self, rows: Ints, weights: Floats) -> dict[int, Floats]:
+        """From log ratios (rows × outcomes) to each root's states × outcomes."""
+        found, position = {}, self.position[self.table.owner[rows]]
+        for root, own in self.by_root(rows).items():
+            total = np.zeros((self.size(root), weights.shape[1]))
+            with np.errstate(invalid="ignore"):
+                np.add.at(total, position[own], weights[own])
+            found[root] = scaled(total)
+        return found
+
+    def of_owners(self, root: int, weights: Floats) -> Floats:
+        """From a log weight for each owner to the likelihood of each state of one root."""
+        return scaled(weights[self.sets[root]] if root in self.sets else floats([0, weights[root]]))
+
+    def stated_table(self, rows: Ints, concepts: Sequence[int]) -> Floats:
+        """One root's states × outcomes, as its rows state them. Other outcomes share the rest."""
+        owner, subject = self.table.owner[rows], self.table.subject[rows]
+        table = np.full((self.size(self.root[owner[0]]), len(concepts)), np.nan)
+        column = ints(map(concepts.index, subject.tolist()))
+        table[:, column] = self.against[rows]
+        table[self.position[owner], column] = self.sens[rows]
+        unlisted = np.isnan(table)
+        rest = np.maximum(1 - np.nansum(table, axis=1, keepdims=True), 0)
+        return np.where(unlisted, rest / max(unlisted[0].sum(), 1), table)
+
+    def core(self, concept: int) -> Core | None:
+        """None if no rows make a table, such as `sens 0` without an `fpr`."""
+        rows = self.table.by_subject[concept]
+        if concept in self.shared:
+            return Core(rows[self.model.is_link[rows]])
+        rows = rows[np.argsort(~self.table.explains[rows], kind="stable")]
+        for root, at in self.by_root(rows).items():
+            table = self.stated_table(own := rows[at], [NO_CONCEPT, concept])
+            if proportional(table, self.likelihoods(own, self.alone[own])[root]):
+                return Core(own, root)
+        return None
+
+    def chain(self, network: Network, name: str, concept: int, core: Core) -> Chain:
+        """The start of a concept's node. Causes that the network lacks are absent."""
+        if core.root is not None:
+            table = self.stated_table(core.rows, [NO_CONCEPT, concept])
+            return Chain(network, name, BINARY, table, (self.name[core.root],))
+        node = self.shared[concept]
+        chain = Chain(network, name, BINARY, floats([1 - node.leak, node.leak]))
+        for root, strength in self.strengths(node.links).items():
+            if self.name[root] in network.nodes:
+                chain.cause(self.name[root], strength)
+        return chain
+
+    def strengths(self, links: Mapping[str, float]) -> dict[int, Floats]:
+        """For each root among some causes, the strength of each of its states."""
+        found: dict[int, Floats] = {}
+        for cause, strength in links.items():
+            owner = self.table.owner_of[cause]
+            if (root := self.root[owner]) not in found:
+                found[root] = np.zeros(self.size(root))
+            found[root][self.position[owner]] = strength
+        return found
+
+    def with_diseases(self, weights: Floats) -> Network:
+        """A network of the diseases alone, whose priors these log weights of owners give."""
+        network = Network()
+        for root in dict.fromkeys(self.root[: self.model.count]):
+            name, states, prior = self.name[root], self.states(root), self.of_owners(root, weights)
+            prior /= prior.sum()
+            if root not in self.sets:
+                network.add(Node(name, states, (), prior, "disease", self.label(name)))
+                continue
+            network.add(Node(name, states, (), prior, "set", "one of"))
+            for at, member in enumerate(states if len(states) <= MOST_MEMBERS else ()):
+                if member in self.vocabulary:
+                    table = np.eye(2)[(np.arange(len(states)) == at).astype(int)]
+                    network.add(Node(member, BINARY, (name,), table, "disease", self.label(member)))
+        return network
+
+    def label(self, name: str) -> str:
+        title = self.vocabulary.title(name)
+        return "" if title == name else title
+
+    def rows_on(self, concepts: Iterable[int]) -> Ints:
+        return self.table.by_subject.expand(ints(c for c in concepts if c != NO_CONCEPT))[1]
+
+
+def scaled(log_weights: Floats) -> Floats:
+    """Likelihoods whose largest along the first axis is 1; all 0 for a contradiction."""
+    with np.errstate(invalid="ignore"):
+        top = log_weights.max(axis=0)
+        likelihood = np.where(log_weights == np.inf, 1, np.exp(log_weights - top))
+    return np.where(top > -np.inf, likelihood, 0)
+
+
+def proportional(table: Floats, likelihood: Floats) -> bool:
+    """Whether each column of a table says the same about its root as a scaled likelihood."""
+    top = table.max(axis=0)
+    relative = table / np.where(top > 0, top, 1)
+    return bool((np.abs(relative - likelihood) <= 1e-12 * likelihood).all())
