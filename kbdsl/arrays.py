@@ -25,9 +25,17 @@ def bools(values: Iterable[bool]) -> Bools:
     return np.fromiter(values, np.bool_)
 
 
+def distinct(values: Ints) -> Ints:
+    """Sorted. `np.unique` hashes, which is many times slower on these keys."""
+    ordered = np.sort(values)
+    kept: Ints = ordered[np.diff(ordered, prepend=ordered[:1] - 1) != 0]
+    return kept
+
+
 def expit(log_odds: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-log_odds))
+        probability: Floats = 1 / (1 + np.exp(-log_odds))
+    return probability
 
 
 def logit(probability: Floats) -> Floats:
@@ -80,6 +88,13 @@ class Hierarchy:
 
     def __bool__(self) -> bool:
         return bool(self._up)
+
+    def has_child(self, flags: Bools) -> Bools:
+        """Where a flag is set for one of a row's children."""
+        found = np.zeros_like(flags)
+        for parents, starts, children in self._up:
+            found[parents] = np.logical_or.reduceat(flags[children], starts)
+        return found
 
     def pass_up(self, values: NDArray[Any], combine: np.ufunc) -> None:
         _sweep(self._up, values, combine)

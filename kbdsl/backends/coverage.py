@@ -1,71 +1,63 @@
-"""Which of a case's present findings the diseases account for."""
+"""Which present findings the diseases account for, in all cases of a batch at once."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kbdsl import graphs
-from kbdsl.arrays import Bools, Bytes, Floats, Ints
-from kbdsl.cases.closure import PRESENT, UNCERTAIN
-from kbdsl.ir.vocabulary import Kind
+from kbdsl.arrays import Bools, Ints
+from kbdsl.backends.scores import Scores
+from kbdsl.cases.evidence import Evidence
 
 if TYPE_CHECKING:
     from kbdsl.backends.model import Model
 
 
-def is_present(state: Bytes, low: Floats) -> Bools:
-    """Present, or more likely present than not."""
-    present: Bools = (state == PRESENT) | ((state == UNCERTAIN) & (low >= 0.5))
-    return present
-
-
 class Coverage:
-    def __init__(self, model: "Model", state: Bytes, low: Floats) -> None:
-        self.model, self.vocabulary = model, model.vocabulary
-        self.present = is_present(state, low)
-
-    def unexplained(self, reported: Ints) -> list[str]:
-        explained = np.zeros_like(self.present)
-        for disease in reported.tolist():
-            explained[self.model.explained[disease]] = True
-        return self._outside(set(self._names(explained & self.present)))
-
-    def omitted(self, subjects: set[str]) -> list[str]:
-        return self._outside(subjects)
-
-    def taken_in_turn(self, diseases: list[int]) -> Iterator[list[str]]:
-        """For each disease, the present findings that it explains and no earlier one does."""
-        left = self.present.copy()
-        for disease in diseases:
-            own = self.model.explained[disease]
-            yield [self.vocabulary.concepts[number].name for number in np.sort(own[left[own]])]
-            left[own] = False
-
-    def _outside(self, covered: set[str]) -> list[str]:
-        """The notable findings that are not covered: themselves or through an ancestor."""
-        vocabulary, present = self.vocabulary, set(self._names(self.present))
-
-        def below(name: str) -> list[str]:
-            return [kind for kind in vocabulary.children.get(name, ()) if kind in present]
-
-        reached = set(graphs.reachable(covered & present, below))
-        return [name for name in self._notable if name not in reached]
+    def __init__(self, model: "Model", evidence: Evidence, scores: Scores) -> None:
+        self.model, self.scores = model, scores
+        self.hierarchy = model.observer.closure.hierarchy
+        self.present = evidence.spread(evidence.present)  # concepts × cases
 
     @cached_property
-    def _notable(self) -> list[str]:
-        """The present findings that call for an explanation. A kind stands for its ancestors."""
-        concepts = [self.vocabulary.concepts[n] for n in self.present.nonzero()[0].tolist()]
-        general = {parent for concept in concepts for parent in concept.parents}
-        explicable, index = self.model.explicable, self.vocabulary.index
-        return [
-            concept.name
-            for concept in concepts
-            if concept.name not in general and not concept.risk_factor
-            if concept.kind is Kind.FINDING
-            or (concept.kind is not Kind.DISEASE and explicable[index[concept.name]])
-        ]
+    def unexplained(self) -> list[list[str]]:
+        """By case: the notable findings that no reported disease explains."""
+        explained = self._explained_by(*self.scores.reported.nonzero())
+        self.hierarchy.pass_down(explained, np.logical_or)
+        return self._by_case(self._notable & ~explained)
 
-    def _names(self, mask: Bools) -> list[str]:
-        return [self.vocabulary.concepts[number].name for number in mask.nonzero()[0].tolist()]
+    def omitted(self, case: int, subjects: set[str]) -> list[str]:
+        """The notable findings that are not among the subjects, nor a kind of one."""
+        listed = np.zeros((len(self.present), 1), np.bool_)
+        listed[[self.model.vocabulary.index[name] for name in subjects]] = True
+        self.hierarchy.pass_down(listed, np.logical_or)
+        return self._by_case(self._notable[:, [case]] & ~listed)[0]
+
+    @cached_property
+    def withdrawn(self) -> list[list[list[str]]]:
+        """By round of MD and case: what the selected disease explains, and no earlier one did."""
+        left, rounds = self.present, []
+        for choice in () if self.scores.selected is None else self.scores.selected.T:
+            taken = left & self._explained_by(np.flatnonzero(choice >= 0), choice[choice >= 0])
+            left = left & ~taken
+            rounds.append(self._by_case(taken))
+        return rounds
+
+    @cached_property
+    def _notable(self) -> Bools:
+        """The present findings that call for an explanation. A kind stands for its ancestors."""
+        general = self.hierarchy.has_child(self.present)
+        notable: Bools = self.present & ~general & self.model.needs_explaining[:, None]
+        return notable
+
+    def _explained_by(self, cases: Ints, diseases: Ints) -> Bools:
+        explained = np.zeros_like(self.present)
+        which, concepts = self.model.explained.expand(diseases)
+        explained[concepts, cases[which]] = True
+        return explained
+
+    def _by_case(self, chosen: Bools) -> list[list[str]]:
+        concepts = self.model.vocabulary.concepts
+        names = [concepts[number].name for number in chosen.T.nonzero()[1].tolist()]
+        ends = chosen.sum(axis=0).cumsum().tolist()
+        return [names[start:end] for start, end in zip([0, *ends], ends)]

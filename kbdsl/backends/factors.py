@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbdsl import graphs
-from kbdsl.arrays import Bools, Bytes, Floats, Ints, Ragged, bools, floats, ints, logit
+from kbdsl.arrays import Bools, Bytes, Floats, Ints, Ragged, bools, distinct, floats, ints, logit
 from kbdsl.cases.closure import ABSENT, PRESENT, ROUNDING, UNCERTAIN, UNKNOWN
 from kbdsl.cases.evidence import Evidence
 from kbdsl.ir.forms import Frame
@@ -171,7 +171,7 @@ class FrameTable:
                 np.minimum.at(best, holder, np.minimum(rank[found], rank[self.anchor[found]]))
                 anchor = by_rank[best]
             onwards = (seen == UNKNOWN) & ~silent[asking]
-            pairs = np.unique(asking[onwards] * len(self.rows) + above[onwards])
+            pairs = distinct(asking[onwards] * len(self.rows) + above[onwards])
             asking, frontier = np.divmod(pairs, len(self.rows))
         return anchor, silent
 

@@ -45,12 +45,12 @@ class MultimembershipBayes(Model):
     ) -> None:
         vocabulary = stored.vocabulary
         self.table = FrameTable(vocabulary, stored.frames, against)
-        scored = set(vocabulary.names(Kind.DISEASE))
-        frames = [frame for frame in stored.frames if frame.owner in scored]
-        super().__init__(stored, [frame.owner for frame in frames], len(self.table.rows))
-        self.count = len(frames)
+        super().__init__(stored, stored.frames)
+        self.count = len(self.diseases)
         self.concepts = self.table.concept[: self.count]
-        self.prior_log_odds = logit(floats(frame.prior or 0 for frame in frames))
+        self.prior_log_odds = logit(
+            floats(frame.prior or 0 for frame in stored.frames[: self.count])
+        )
 
     def score(self, evidence: Evidence, settings: Settings) -> Scores:
         totals = self.table.total(evidence, self.table.factors(evidence))
@@ -75,9 +75,6 @@ class MultimembershipBayes(Model):
 
     def prior(self, disease: str) -> float | None:
         return self.table.frames[self.position[disease]].prior
-
-    def is_derived(self, disease: int) -> bool:
-        return self.table.frames[disease].derived
 
     def subjects(self, disease: int) -> set[str]:
         table = self.table

@@ -5,7 +5,6 @@ from typing import ClassVar
 import numpy as np
 
 from kbdsl.arrays import Bools, Floats, Ints, Ragged, expit, ints
-from kbdsl.backends.coverage import is_present
 from kbdsl.backends.factors import FrameTable
 from kbdsl.backends.mb import THRESHOLD, MultimembershipBayes, ordered_frames
 from kbdsl.backends.scores import Reason, Scores, Settings
@@ -91,7 +90,7 @@ class MinimalDiagnosis(MultimembershipBayes):
 
     def _in_play(self, evidence: Evidence) -> Bools:
         """Concepts × patterns: the present findings that some disease explains."""
-        return is_present(evidence.state, evidence.low) & self.explicable[:, None]
+        return evidence.present & self.explicable[:, None]
 
     def _counts(self, evidence: Evidence, left: Bools) -> Floats:
         concept, pattern = left.nonzero()

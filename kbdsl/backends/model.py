@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 
 from kbdsl.arrays import Bools, Ragged, bools
-from kbdsl.backends.results import Batch, Result, Results
+from kbdsl.backends.collection import Results
+from kbdsl.backends.results import Batch, Result
 from kbdsl.backends.scores import Options, Reason, Scores, Settings, Verdicts
 from kbdsl.backends.stored import AnyStored
 from kbdsl.cases.evidence import Evidence
@@ -16,7 +17,8 @@ from kbdsl.cases.observer import Observer, culprits, describe_cells, located
 from kbdsl.cases.sources import as_cases
 from kbdsl.cases.table import Case, Table, as_case
 from kbdsl.diagnostics import CaseError, UsageError
-from kbdsl.ir.vocabulary import BackendName
+from kbdsl.ir.forms import Frame, Profile
+from kbdsl.ir.vocabulary import BackendName, Kind
 
 _CHUNK_ENTRIES = 2**24  # cases × (concepts + rows), which bounds the memory of a chunk
 _CHUNK_CASES = 2**14
@@ -28,14 +30,17 @@ class Model(ABC):
     backend: ClassVar[BackendName]
     gives_probabilities: ClassVar[bool] = True
 
-    def __init__(self, stored: AnyStored, diseases: Sequence[str], rows: int) -> None:
+    def __init__(self, stored: AnyStored, forms: Sequence[Frame | Profile]) -> None:
         self.stored, self.vocabulary = stored, stored.vocabulary
-        self.diseases = tuple(diseases)  # in alphabetical order
+        known = set(self.vocabulary.names(Kind.DISEASE))
+        self.diseases = diseases = tuple(f.owner for f in forms if f.owner in known)  # by name
         self.position = {name: number for number, name in enumerate(diseases)}
+        self.derived = frozenset(f.owner for f in forms if f.derived)  # from the other form
         self.is_category = bools(
             any(member in self.position for member in self.vocabulary.children.get(name, ()))
             for name in diseases
         )
+        rows = sum(len(form.rows) for form in forms)
         size = _CHUNK_ENTRIES // (len(self.vocabulary.concepts) + rows + 1)
         self.chunk_size = min(max(size, 1), _CHUNK_CASES)
 
@@ -100,10 +105,6 @@ class Model(ABC):
     def subjects(self, disease: int) -> set[str]:
         """What a disease has rows on, itself or through its clusters."""
 
-    @abstractmethod
-    def is_derived(self, disease: int) -> bool:
-        """Whether the form that this back end uses was derived from the other."""
-
     @property
     @abstractmethod
     def explained(self) -> Ragged:
@@ -114,6 +115,15 @@ class Model(ABC):
         """For each concept, whether any disease explains it."""
         own = self.explained.items[: self.explained.starts[len(self.diseases)]]
         return np.bincount(own, minlength=len(self.vocabulary.concepts) + 1) > 0
+
+    @cached_property
+    def needs_explaining(self) -> Bools:
+        """For each concept, whether it is listed when it is present and nothing explains it."""
+        notable = (
+            not c.risk_factor and (c.kind is Kind.FINDING or (known and c.kind is not Kind.DISEASE))
+            for c, known in zip(self.vocabulary.concepts, self.explicable.tolist())
+        )
+        return bools([*notable, False])
 
     def _why_impossible(self, table: Table, row: int, settings: Settings) -> str:
         def impossible(cells: list[int]) -> bool:

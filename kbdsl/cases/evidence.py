@@ -13,7 +13,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from kbdsl.arrays import Bytes, Floats, Ints, Ragged
+from kbdsl.arrays import Bools, Bytes, Floats, Ints, Ragged
+from kbdsl.cases.closure import PRESENT, UNCERTAIN
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -35,13 +36,24 @@ class Evidence:
     def __len__(self) -> int:
         return len((self.sharing.pattern if self.sharing else self.state)[0])
 
+    @property
+    def present(self) -> Bools:
+        """Concepts × patterns: present, or more likely present than not."""
+        found: Bools = (self.state == PRESENT) | ((self.state == UNCERTAIN) & (self.low >= 0.5))
+        return found
+
+    def spread(
+        self, values: NDArray[Scalar], concepts: Ints | slice = slice(None)
+    ) -> NDArray[Scalar]:
+        """From concepts × patterns to the given concepts × cases."""
+        if not self.sharing:
+            return values[concepts]
+        block, pattern = self.sharing
+        return np.take_along_axis(values[concepts], pattern[block[concepts]], axis=1)
+
     def per_case(self, values: NDArray[Scalar], concepts: Ints) -> NDArray[Scalar]:
-        """From concepts × patterns to cases × the given concepts."""
-        chosen = values.take(concepts, axis=0)
-        if self.sharing:
-            block, pattern = self.sharing
-            chosen = np.take_along_axis(chosen, pattern[block[concepts]], axis=1)
-        return np.ascontiguousarray(chosen.T)
+        """Like `spread`, with a row for each case."""
+        return np.ascontiguousarray(self.spread(values, concepts).T)
 
     def of_case(self, values: NDArray[Scalar], case: int) -> NDArray[Scalar]:
         """From concepts × patterns to the concepts of one case."""

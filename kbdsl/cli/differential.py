@@ -102,7 +102,7 @@ def _notes(results: Sequence[Result], names: list[str]) -> Iterator[str]:
         if result.unexplained:
             notes.append(f"Unexplained: {listing(map(title, result.unexplained))}")
         shown = [name for name in names if name in model.position]
-        if derived := [name for name in shown if model.is_derived(model.position[name])]:
+        if derived := [name for name in shown if name in model.derived]:
             form = (
                 "Frames derived from profiles"
                 if model.gives_probabilities

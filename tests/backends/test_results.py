@@ -69,6 +69,19 @@ def test_a_state_without_a_row_gets_what_the_other_numbers_imply(findings, likel
     assert model(text, "bn").diagnose(findings).probabilities["a"] == pytest.approx(a / (a + b))
 
 
+def test_shares_in_a_hierarchy_add_up_to_the_base_rate():
+    text = """finding a { base rate 0.4 }
+    finding b { is a a; base rate 0.2 }
+    finding c { is a b; base rate 0.1 }
+    exactly one of x, y, z
+    disease x { prior 1/3; frame { a sens 0.3; b sens 0.25; c sens 0.2 } }
+    disease y { prior 1/3; frame { a sens 0.8 } }
+    disease z { prior 1/3 }"""
+    assert model(text, "bn").diagnose({"c": True}).probabilities["x"] == pytest.approx(
+        0.2 / 3 / 0.1
+    )
+
+
 def test_a_category_in_a_set_stands_for_its_exclusive_members():
     text = """disease kind; disease a { is a kind; prior 0.2 }; disease b { is a kind; prior 0.3 }
     disease c { prior 0.5 }; exactly one of kind, c"""

@@ -81,7 +81,9 @@ class BayesianNetwork(MultimembershipBayes):
             self._fix_stated(evidence, folded)
         return folded
 
-    def propagate(self, evidence: Evidence, folded: Floats, seed: int = 0) -> Posterior:
+    def propagate(
+        self, evidence: Evidence, folded: Floats, seed: int = 0, budget: float | None = None
+    ) -> Posterior:
         """Adds, in place, what the shared findings that are present say."""
         log_likelihood, margin = np.zeros((2, len(evidence)))
         if len(self.nodes):
@@ -89,7 +91,8 @@ class BayesianNetwork(MultimembershipBayes):
 
             state = evidence.per_case(evidence.state, self.nodes)
             cases = state, evidence.per_case(evidence.low, self.nodes), folded
-            propagate(*self._links, *cases, log_likelihood, margin, self.budget, seed % 2**32)
+            budget = float(self.budget if budget is None else budget)
+            propagate(*self._links, *cases, log_likelihood, margin, budget, seed % 2**32)
         return Posterior(folded, log_likelihood, margin)
 
     def to_network(self, case: Any = None, **options: Unpack[Options]) -> "Network":

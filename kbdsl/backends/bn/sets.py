@@ -98,9 +98,12 @@ def _share_under_parents(
     priors: Mapping[str, float],
 ) -> None:
     """States share what is left of a kind in proportion to how often they show its parent."""
-    surplus: dict[str, float] = {}  # Σ prior × (sens / background - 1) over a subject's rows
+    surplus: dict[str, float] = {}  # Σ prior × (P(subject given state) / background - 1)
+    rarest: dict[str, str] = {}  # the parent whose ratio a state without a row takes over
 
     def extra(state: str, subject: str) -> float:
+        while state not in rows_on[subject] and subject in rarest:
+            subject = rarest[subject]
         row = rows_on[subject].get(state)
         return priors[state] * (row.sens / background[subject] - 1) if row else 0.0
 
@@ -111,11 +114,13 @@ def _share_under_parents(
         above = graphs.reachable(
             parents.get(subject, ()), lambda n: () if background.get(n) else parents.get(n, ())
         )
+        inherited = 0.0
         if known := [name for name in above if background.get(name)]:
             parent, rows = min(known, key=background.__getitem__), rows_on[subject]
             rest = 1 - math.fsum(priors[state] for state in rows)
-            shares = rest + surplus[parent] - math.fsum(extra(state, parent) for state in rows)
+            inherited = surplus[parent] - math.fsum(extra(state, parent) for state in rows)
+            rarest[subject], shares = parent, rest + inherited
             if len(rows) < len(priors) and min(rest, shares) > ROUNDING:
                 background[subject] *= rest / shares
             background[subject] = min(background[subject], _MOST * background[parent])
-        surplus[subject] = math.fsum(extra(state, subject) for state in rows_on[subject])
+        surplus[subject] = inherited + math.fsum(extra(s, subject) for s in rows_on[subject])

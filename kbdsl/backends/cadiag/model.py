@@ -56,8 +56,7 @@ class Cadiag(Model):
         self.weights = stored.occurrence_weight, stored.confirmation_weight
         self.rows = rows = [row for profile in self.profiles for row in profile.rows]
         self.owner_of = {profile.owner: number for number, profile in enumerate(self.profiles)}
-        diseases = [name for name in self.owner_of if vocabulary[name].kind is Kind.DISEASE]
-        super().__init__(stored, diseases, len(rows))
+        super().__init__(stored, self.profiles)
 
         self.concept = ints(index[name] for name in self.owner_of)
         self.by_owner = Ragged(ints(len(p.rows) for p in self.profiles), np.arange(len(rows)))
@@ -179,9 +178,6 @@ class Cadiag(Model):
         return Ragged.of(
             [[index[n] for n in graphs.reachable([d], step)[1:]] for d in self.diseases]
         )
-
-    def is_derived(self, disease: int) -> bool:
-        return self.profiles[disease].derived
 
     def subjects(self, disease: int) -> set[str]:
         def listed(name: str) -> list[str]:
