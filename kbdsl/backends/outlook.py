@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbdsl.arrays import Bools, Bytes, Floats, Ints, Ragged, expit, logit
+from kbdsl.arrays import Bools, Bytes, Floats, Ints, Ragged, distinct, expit, logit
 from kbdsl.backends.factors import FrameTable
 from kbdsl.cases.closure import ABSENT, PRESENT, UNKNOWN
 
@@ -74,7 +74,7 @@ def _below_present(table: FrameTable, seen: Bytes) -> Ints:
     below, frontier = np.zeros(len(seen), np.bool_), np.flatnonzero(seen == PRESENT)
     while len(frontier):
         reached = kind_of[kinds.expand(frontier)[1]]
-        frontier = np.unique(reached[~below[reached]])
+        frontier = distinct(reached[~below[reached]])
         below[frontier] = True
     return np.flatnonzero(below)
 

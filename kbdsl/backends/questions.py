@@ -84,15 +84,19 @@ class Questions:
         return name if evidence.low[at, 0] == evidence.high[at, 0] else concept.finding
 
     def pass_to_inputs(self, gains: dict[str, Gain], dependent: list[str]) -> None:
-        """Shares out each rule's gain among what it waits for. `dependent` has inputs first."""
-        for name in reversed(dependent):
+        """Shares out each rule's gain among the findings that it waits for, however indirectly.
+        In `dependent`, each rule and conditional term comes after its inputs."""
+        waits: dict[str, dict[str, None]] = {}
+        for name in filter(self.is_unknown, dependent):
+            concept, waits[name] = self.vocabulary[name], {}
+            expressions = (concept.expression, *(each.condition for each in concept.ranges))
+            for expression in filter(None, expressions):
+                for question in map(self.asking, self._open(expression)[1]):
+                    waits[name] |= waits.get(question, {question: None})
             if gain := gains.pop(name, None):
-                concept = self.vocabulary[name]
-                expressions = (concept.expression, *(each.condition for each in concept.ranges))
-                waits = {self.asking(n): None for e in expressions if e for n in self._open(e)[1]}
-                gain.through = gain.through or {name: None}
-                for question in waits:
-                    gains.setdefault(question, Gain()).add(gain, 1 / len(waits))
+                gain.through = {name: None}
+                for question in waits[name]:
+                    gains.setdefault(question, Gain()).add(gain, 1 / len(waits[name]))
 
     def _open(self, expression: Expression) -> tuple[bool | None, list[str]]:
         """An expression's value, or else the unknown names that could still decide it."""

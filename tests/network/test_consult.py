@@ -117,6 +117,7 @@ def test_a_doubtful_match_counts_only_once_it_is_accepted(consult):
 def test_values_are_asked_for_and_replace_earlier_ones(consult):
     assert consult("lipase", "3 µkat/L").findings == {"lipase": "3 µkat/L"}
     assert consult("lipase", "cough").findings == {"cough": True}
+    assert "lipase: unknown" not in consult("lipase 480, lipase normal").stdout
     assert consult("lipase 480", "lipase normal").findings == {"lipase.normal": True}
     assert consult("male", "female", "cough", "cough unknown").findings == {"sex.female": True}
 

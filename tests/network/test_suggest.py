@@ -6,6 +6,7 @@ from pytest import approx
 
 import kbdsl
 from benchmarks.suggestions import compare
+from kbdsl.backends.bn.simulate import simulate
 from tests.network.test_predict import Joint, binary
 from tests.network.test_simulate import EVERY_CONSTRUCT, network
 
@@ -132,3 +133,15 @@ def test_following_the_suggestions_costs_less_than_random_order():
     (cost, right), (random_cost, random_right) = outcomes["suggested"], outcomes["random order"]
     assert cost.mean() < random_cost.mean() * 0.7
     assert right.sum() >= random_right.sum() - 1
+
+
+def test_a_long_chain_of_rules_shares_its_gain_equally():
+    chain = "".join(f"rule r{n + 1} = r{n} and (r{n} or b)\n" for n in range(60))
+    model = network(
+        f"finding a; finding b; rule r0 = a or b\n{chain}"
+        "disease d { prior 30%; frame { r60 sens 90% fpr 5% } }"
+    )
+    first, second = model.diagnose({}).suggestions()
+    assert (first.name, second.name, first.information) == ("a", "b", second.information)
+    patients = list(simulate(model, 300, diseases="one"))
+    assert 0.8 < np.mean([any(case.findings.values()) for case in patients]) < 0.97

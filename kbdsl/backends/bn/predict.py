@@ -5,14 +5,13 @@ the evidence with their weights lowered, over that with the weights as they are:
 """
 
 from collections.abc import Iterable
-from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from kbdsl.arrays import Bools, Floats, Ints, Ragged, expit, ints
+from kbdsl.arrays import Bools, Floats, Ints, Ragged, distinct, expit, ints
 from kbdsl.backends.bn.model import BayesianNetwork
 from kbdsl.backends.bn.network import roots_of
 from kbdsl.backends.bn.nodes import Nodes, priors, unconditional
@@ -81,7 +80,7 @@ class Forecast:
         concepts = ints(map(vocabulary.index.__getitem__, names))
         silent, found = self._silent(links, self.held, len(self.state)), Predictions()
         tangled = links.where(np.isin(links.concept, concepts) & self._tangled(links))
-        nodes = np.unique(tangled.concept)
+        nodes = distinct(tangled.concept)
         found.exact = self.exact and (not len(nodes) or self.affords(len(nodes)))
         if len(nodes) and found.exact:
             silent[nodes] = log_complement(self.any_of(tangled))
@@ -113,13 +112,8 @@ class Forecast:
 
     def affords(self, sweeps: int) -> bool:
         """Whether so many exact sweeps fit into what one case may take."""
-        if not len(self.model.nodes):
-            return True
-        thrifty = copy(self.model)
-        thrifty.budget = self.model.budget / sweeps
-        return (
-            self.exact and not thrifty.propagate(self.evidence, self.folded[None].copy()).margin[0]
-        )
+        weights, budget = self.folded[None].copy(), self.model.budget / sweeps
+        return self.exact and not self.model.propagate(self.evidence, weights, 0, budget).margin[0]
 
     def any_of(self, links: Nodes) -> Floats:
         """The exact probability of each of some noisy-OR nodes, in the order of their concepts."""
@@ -176,7 +170,7 @@ class Forecast:
         bound = self.network.is_cluster.copy()
         bound[self.root[stored.cause[binds[stored.concept]]]] = True
         root = self.root[links.cause]
-        pairs = np.unique((links.concept * owners + root)[bound[root]])
+        pairs = distinct((links.concept * owners + root)[bound[root]])
         tangled: Bools = np.bincount(pairs // owners, minlength=len(self.state))[links.concept] > 1
         return tangled
 

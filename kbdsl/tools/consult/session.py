@@ -82,7 +82,7 @@ class Session:
                 skipped.discard(finding)
             entered.append(name if reading else finding)
         self._advance(self._with(findings, skipped))
-        return entered
+        return [name for name in dict.fromkeys(entered) if name in findings or name in skipped]
 
     def forget(self, *names: str) -> None:
         findings = self.findings
