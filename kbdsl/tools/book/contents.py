@@ -1,0 +1,137 @@
+"""A knowledge base, indexed the way that its pages look things up."""
+
+import hashlib
+import re
+from itertools import groupby, islice
+from pathlib import Path
+from textwrap import shorten
+
+from kbdsl import graphs
+from kbdsl.cases.names import fold
+from kbdsl.ir.derive import derive
+from kbdsl.ir.knowledge import KnowledgeBase
+from kbdsl.ir.vocabulary import Concept, Exclusion, Kind
+from kbdsl.tools.book.entries import Entry, Figure, entries_of
+
+# Safe on every disk and host: Windows reserves its devices, and some hosts hide a leading `_`.
+_PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z][a-z0-9_]{0,79}")
+_DIGITS = re.compile(r"[0-9]+")
+_FOR_TOOLS = re.compile(r"!|-\*-|vim?:|accept [a-z-]+\s*(?:[:,]|$)")
+_CAUTION = re.compile(r"clinical use|model-estimated", re.IGNORECASE)
+
+
+class Contents:
+    def __init__(self, kb: KnowledgeBase, title: str | None = None) -> None:
+        self.kb, self.vocabulary = kb, kb.vocabulary
+        vocabulary = kb.vocabulary
+        stem = Path(kb.root).stem.replace("_", " ")
+        self.title = title or stem[:1].upper() + stem[1:]
+        self.preface = preface(kb.texts[kb.root])
+        self.notice = _notice(self.preface)
+
+        self.titles = {n: vocabulary.title(n).strip() or n for n in vocabulary.index}
+        # Values and terms are on the page of their finding.
+        self.pages = sorted(
+            (c for c in vocabulary.concepts if c.name == c.finding),
+            key=lambda concept: _alphabetical(self.titles[concept.name]),
+        )
+        self.paths = {name: _path(page) for page in self.pages for name in (page.name, *page.parts)}
+        self.order = {name: place for place, name in enumerate(self.paths)}
+        self.diseases = [page.name for page in self.pages if page.kind is Kind.DISEASE]
+
+        owners = (page.name for page in self.pages if page.kind in (Kind.DISEASE, Kind.CLUSTER))
+        self.entries = {owner: entries_of(kb, owner) for owner in owners}
+        self.mentions: dict[str, list[Entry]] = {}
+        for entries in self.entries.values():
+            for entry in entries:
+                self.mentions.setdefault(entry.subject, []).append(entry)
+        self.users = graphs.reverse({c.name: dict.fromkeys(c.inputs) for c in vocabulary.concepts})
+        self.sets = [e for e in vocabulary.exclusions if not self._is_choice(e)]
+        self.sets_of: dict[str, list[Exclusion]] = {}
+        for exclusion in self.sets:
+            for member in exclusion.members:
+                self.sets_of.setdefault(member, []).append(exclusion)
+
+    def _is_choice(self, exclusion: Exclusion) -> bool:
+        finding = self.vocabulary[self.vocabulary[exclusion.members[0]].finding]
+        return finding.kind is Kind.CHOICE and set(finding.parts) == set(exclusion.members)
+
+    def in_order(self, names: list[str] | tuple[str, ...]) -> list[str]:
+        return sorted(names, key=self.order.__getitem__)
+
+    def exclusions(self, names: tuple[str, ...]) -> list[Exclusion]:
+        """The exclusive sets that hold any of the names."""
+        return list({id(e): e for name in names for e in self.sets_of.get(name, ())}.values())
+
+    def composites(self, owner: str) -> list[str]:
+        """The rules and clusters among a disease's findings."""
+        subjects = (entry.subject for entry in self.entries[owner])
+        return [s for s in subjects if self.vocabulary[s].kind in (Kind.RULE, Kind.CLUSTER)]
+
+    def rate(self, name: str) -> Figure | None:
+        """The prior of a disease, or the base rate of anything else."""
+        if stated := self.kb.priors.get(name) or self.kb.base_rates.get(name):
+            return Figure(stated.degree.value)
+        frame = derive(self.kb).frames.get(name)
+        return Figure(frame.prior, derived=True) if frame and frame.prior else None
+
+    def stage(self, name: str) -> str:
+        """When a finding becomes known. Nothing else has a stage to speak of."""
+        concept, stages = self.vocabulary[name], self.vocabulary.stages
+        if not stages or concept.kind in (Kind.DISEASE, Kind.RULE, Kind.CLUSTER):
+            return ""
+        return stages[concept.stage].label or stages[concept.stage].name
+
+    def kind(self, name: str) -> str:
+        kind = self.vocabulary[name].kind
+        if self.vocabulary.is_category(name):
+            return "category"
+        return "finding" if kind in (Kind.CHOICE, Kind.VALUE, Kind.TERM) else kind.value
+
+    def chapters(self) -> list[tuple[str, list[str]]]:
+        """All that is not a disease: findings by stage, then clusters and rules."""
+        last = len(self.vocabulary.stages) + 1
+        apart = {Kind.CLUSTER: (last, "Clusters"), Kind.RULE: (last + 1, "Rules")}
+        found: dict[tuple[int, str], list[str]] = {}
+        for page in self.pages:
+            if page.kind is not Kind.DISEASE:
+                key = apart.get(page.kind) or (page.stage, self.stage(page.name) or "Findings")
+                found.setdefault(key, []).append(page.name)
+        return [(heading, names) for (_, heading), names in sorted(found.items())]
+
+
+def _path(page: Concept) -> str:
+    return f"{'diseases' if page.kind is Kind.DISEASE else 'findings'}/{slug(page.name)}.html"
+
+
+def slug(name: str) -> str:
+    """A file name of its own for each name, whatever its script, letter case and length."""
+    if _PLAIN.fullmatch(name):
+        return name
+    readable = re.sub(r"[^a-z0-9]+", "_", "_".join(map(fold, name.split("_")))).strip("_")
+    return f"{readable[:60] or 'page'}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+
+
+def _alphabetical(title: str) -> str:
+    """Type 2 comes before type 10."""
+    return " ".join(map(fold, _DIGITS.sub(lambda digits: digits[0].zfill(12), title).split()))
+
+
+def preface(text: str) -> list[str]:
+    """The paragraphs of the comment at the head of a file, without what is meant for tools."""
+    lines = []
+    for line in map(str.strip, text.lstrip("\ufeff").split("\n")):
+        if line and not line.startswith("#"):
+            break
+        words = line.lstrip("#").strip()
+        is_prose = any(map(str.isalnum, words)) and not _FOR_TOOLS.match(words)
+        lines.append(words if is_prose else "")
+    return [" ".join(run) for has_words, run in groupby(lines, key=bool) if has_words]
+
+
+def _notice(paragraphs: list[str]) -> str:
+    """What every page says: how the preface begins, and its cautions wherever they stand."""
+    opening = shorten(paragraphs[0], 300, placeholder=" …") if paragraphs else ""
+    sentences = (s for each in paragraphs for s in re.split(r"(?<=[.!?])\s+", each))
+    cautions = (s for s in sentences if _CAUTION.search(s) and s not in opening)
+    return " ".join([opening, *islice(cautions, 3)])
