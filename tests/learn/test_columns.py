@@ -76,16 +76,12 @@ def test_useless_columns_are_not_learned_from_and_do_no_harm(columns, write):
     assert posteriors(kb, {"fever": "yes", header: "new"}) == posteriors(kb, {"fever": "yes"})
 
 
+@pytest.mark.filterwarnings("ignore::kbdsl.CaseWarning")
 def test_a_new_case_may_show_what_the_table_did_not():
     grades = {name: [0, 1, 2] for name in "abc"}
     kb = learned(**grades, rare=[0] * 6 + [1], colour=["red", "green", "blue"]).kb
     assert posteriors(kb, {"a": 3, "rare": 2, "colour": "teal"}) == posteriors(kb, {"a": 2})
     assert posteriors(kb, {"rare": "yes"}) == posteriors(kb, {"rare": 1})
-
-
-def test_a_slip_among_two_common_values_is_still_refused():
-    with pytest.raises(kbdsl.CaseError, match="did you mean `male`"):
-        posteriors(learned(sex=["female", "male", "male"]).kb, {"sex": "mael"})
 
 
 @pytest.mark.parametrize("name", ["flu", "Flu", "Chest pain", "ER+", "3", "stage", "not", "ß"])
@@ -104,7 +100,7 @@ def test_leaks_draw_a_warning_and_good_findings_do_not():
 
 
 AWKWARD = ["a", "A", "a b", "a_b", "a_b_2", "<5", "lt_5", "1", "1.0", "01", "-1", "1-2", "12", "y"]
-AWKWARD += ["not", "frame", "x.y", '"', "\\", "#", "é", "a\nb", "-", "+", "1e400", "1e-320", "5%"]
+AWKWARD += ["not", "frame", "x.y", '"', "\\", "#", "é", "c\nd", "-", "+", "1e400", "1e-320", "5%"]
 texts = st.sampled_from(AWKWARD) | st.text(max_size=4).filter(str.isprintable)
 numbers = (
     st.decimals(-9999, 9999, places=4)

@@ -79,6 +79,7 @@ def test_headers_that_differ_between_files_are_one_column(write):
     assert list(frame(learn(paths).kb, "flu")) == ["fever"]
 
 
+@pytest.mark.filterwarnings("ignore::kbdsl.CaseWarning")
 def test_folds_are_stratified_disjoint_and_unseen(write):
     cases = kbdsl.read_cases(write("cases.csv", as_csv(TABLE)), target="class")
     seen = []
@@ -108,3 +109,9 @@ def test_folds_can_revise_and_refuse_a_senseless_number():
         assert not any(result.error for result in kbdsl.compile(kb, "mb").diagnose_many(fold))
     with pytest.raises(kbdsl.UsageError, match="from 2 to the 400 cases"):
         next(folds(rows, 1))
+
+
+def test_folds_warn_of_a_leak():
+    rows = [{"code": d.upper(), "diagnosis": d} for d in ("flu", "cold") * 20]
+    with pytest.warns(kbdsl.CaseWarning, match="`code` may give the answer away"):
+        list(folds(rows, 2))

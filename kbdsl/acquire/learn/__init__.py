@@ -18,7 +18,7 @@ from kbdsl.acquire.learn.revision import Revision, as_one
 from kbdsl.acquire.learn.writing import Writer, finished
 from kbdsl.cases.names import fold
 from kbdsl.cases.sources import as_cases
-from kbdsl.diagnostics import CaseError, Diagnostic, UsageError
+from kbdsl.diagnostics import CaseError, Diagnostic, UsageError, quoted
 from kbdsl.files import PathLike, write_text
 from kbdsl.ir.knowledge import KnowledgeBase
 
@@ -83,6 +83,8 @@ def learn(
     given = [cases] if isinstance(cases, str | os.PathLike) else cases
     if isinstance(given, list | tuple) and all(isinstance(p, str | os.PathLike) for p in given):
         given = api.read_cases(given, kb, target=target, **reading)
+    elif reading:
+        raise UsageError(f"these cases are no files, and take no {quoted(reading, 'or')}")
     records = gather(as_cases(given, target), leave_out, undiagnosed)
     if kb:
         return revised(records, kb, keep_priors)

@@ -104,9 +104,14 @@ class Census:
             parts.append(evidence.per_case(states.astype(np.int8), concepts))
         states = np.vstack(parts).T.copy()
 
+        # A bound that leaves some terms open would count against the others, and for none.
+        stated = {observer.interpreter.names.find(header) for header in records.columns}
+        for name in stated:
+            own = ints(map(vocabulary.index.__getitem__, vocabulary[name].parts))
+            states[np.ix_(own, (states[own] == UNKNOWN).any(axis=0))] = UNKNOWN
+
         # What has no column is known only when others settle it, and that may be always one way:
         # where only a kind is recorded, its parent is present whenever it is known at all.
-        stated = {observer.interpreter.names.find(header) for header in records.columns}
         has_both = (states == PRESENT).any(axis=1) & (states == ABSENT).any(axis=1)
         recorded = {c.name for c in vocabulary.concepts if {c.name, c.finding} & stated}
         recorded.update(vocabulary.concepts[number].name for number in np.flatnonzero(has_both))
@@ -134,10 +139,11 @@ class Census:
             )
 
         truth = np.full_like(self.states, ABSENT)
-        for text, name in found.items():  # a category leaves open which member it is
-            members = ints(map(index.__getitem__, vocabulary.descendants(name)))
-            named = {row for t, n in found.items() if index[n] in members for row in rows_of[t]}
-            truth[np.ix_(members, ints(set(rows_of[text]) - named))] = UNKNOWN
+        for text, name in found.items():
+            if members := {index[member] for member in vocabulary.descendants(name)}:
+                # A category alone leaves open which member it is.
+                named = {row for t, n in found.items() if index[n] in members for row in rows_of[t]}
+                truth[np.ix_(ints(members), ints(set(rows_of[text]) - named))] = UNKNOWN
         for text, name in found.items():
             implied = ints(map(index.__getitem__, (name, *vocabulary.ancestors(name))))
             truth[np.ix_(implied, ints(rows_of[text]))] = PRESENT

@@ -29,7 +29,6 @@ from kbdsl.ir.vocabulary import Concept, Kind, Unit, Vocabulary
 
 MOST_VALUES = 100  # of a column of categories; with more, it is free text
 _MOST_GRADES = 10
-_COMMON = 10  # cases; a column with just two values as common as this will show no third
 _FREE_TEXT = "looks like an identifier or free text"
 _SIGNS = "<>≤≥＜＞⩽⩾"
 _WHOLE = re.compile(r"([0-9]{1,9})([.,]0{1,2})?")
@@ -208,9 +207,7 @@ class _Reader:
         names = names_for(texts, (identifier(text, value=True) for text in texts))
         state = {text: number for number, text in enumerate(texts)}
         states = self._by_case(state.get(usual.get(text, ""), -1) for text in self.texts)
-        body = [f"one of {', '.join(map(labelled, names, texts))}"]
-        if len(texts) > 2 or np.bincount(states + 1, minlength=3)[1:].min() < _COMMON:
-            body.append("others unknown")
+        body = [f"one of {', '.join(map(labelled, names, texts))}", "others unknown"]
         is_ranges = all(re.fullmatch(r"\d+\s*[-–]\s*\d+\+?|\d+\+?", text) for text in texts)
         return Column(self.header, body, names, states, is_ordered=is_ranges)
 
