@@ -30,7 +30,8 @@ class Decimals:
             return cell
         number, mark = doubt[0].lstrip("+-"), doubt[1]
         whole, decimal = number.replace(mark, ""), number.replace(mark, ".")
-        shown = self._marks.get(column) or set().union(*self._marks.values())
+        # Where a table mixes its marks, one slip must not multiply a column by a thousand.
+        shown = {mark} if self._marks.get(column) == {mark} else set().union(*self._marks.values())
         if len(shown) == 1:
             return cell.replace(number, decimal if mark in shown else whole, 1)
         if not shown and mark == self._usual:

@@ -1,15 +1,12 @@
 """Noticing cases that share an id."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from kbdsl.cases.readings import CaseWarning as CaseWarning
+from kbdsl.cases.readings import warn
 from kbdsl.cases.table import Table
-
-
-class CaseWarning(UserWarning):
-    """Something about cases that does not keep them from being diagnosed."""
 
 
 def noting_duplicates(tables: Iterable[Table]) -> Iterator[Table]:
@@ -29,4 +26,4 @@ def noting_duplicates(tables: Iterable[Table]) -> Iterator[Table]:
         yield table
     if repeats:
         more = f", and {repeats - 1:,} more" * (repeats > 1)
-        warnings.warn(f"{first}{more}; each is taken as a case of its own", CaseWarning, 2)
+        warn(f"{first}{more}; each is taken as a case of its own")

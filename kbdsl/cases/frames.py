@@ -39,7 +39,7 @@ def _coded(array: Any) -> Coded:
     from pandas import factorize
 
     if _is_numeric(array.dtype) and array.dtype.kind != "f":
-        numbers = array.astype(np.intp)
+        numbers = np.ascontiguousarray(array, np.intp)
         if numbers.view(np.uintp).max() < _FEW:  # so none is negative either
             used = np.bincount(numbers) > 0
             values = np.flatnonzero(used).astype(array.dtype).tolist()

@@ -1,6 +1,5 @@
 """From the rows of a sheet, as people keep them, to tables of cases."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice, zip_longest
@@ -10,9 +9,8 @@ import numpy as np
 
 from kbdsl.arrays import Ints
 from kbdsl.cases.decimals import Decimals
-from kbdsl.cases.duplicates import CaseWarning
 from kbdsl.cases.layout import HEADER_WITHIN, Columns, Header, Layout, letter
-from kbdsl.cases.readings import cell_text
+from kbdsl.cases.readings import cell_text, warn
 from kbdsl.cases.table import Numbered, Table, chunks
 from kbdsl.diagnostics import CaseError
 
@@ -91,8 +89,7 @@ class _Body:
             if number <= self.start:
                 return False
             if label is not None and len(cells) > label and cells[label] in _SUMMARIES:
-                message = f"{self.grid.name}, row {number}: left out `{cells[label]}` as no case"
-                warnings.warn(message, CaseWarning, 2)
+                warn(f"{self.grid.name}, row {number}: left out `{cells[label]}` as no case")
                 return False
             if len(cells) > lead and cells[lead] in again:
                 return list(cells[lead + 1 :]) != list(self.header[lead + 1 :])
@@ -109,8 +106,7 @@ class _Body:
         return columns + [("",) * len(chunk)] * (width - len(columns))
 
     def _cells(self) -> Iterator[tuple[str, object]]:
-        names = self.layout.names
-        known = {n: p for n, p in self.columns.findings.items() if not names or names.matches(n)}
+        known = {n: p for n, p in self.columns.findings.items() if self.layout.is_numeric(n)}
         for chunk in self._chunks(_CHUNK_CELLS):
             cells = self._transposed([r for r in chunk if not self._stray_cell(r[1])])
             yield from ((name, cell) for name, place in known.items() for cell in set(cells[place]))

@@ -19,7 +19,7 @@ class Header(NamedTuple):
     """A row that may be the header. The better one compares greater."""
 
     known: int  # how many of its cells name something
-    filled: int
+    reach: int  # the position of its last filled cell
     place: int  # negated, so that the first of equals wins
 
 
@@ -49,18 +49,18 @@ class Layout:
 
     def header(self, rows: Sequence[Sequence[object]]) -> Header:
         """The row that names the most findings; failing that, the first that is no short title."""
-        texts = [list(filter(None, map(_heading, row))) for row in rows]
-        widest = max(map(len, texts), default=0)
+        filled = [{n: text for n, text in enumerate(map(_heading, row)) if text} for row in rows]
+        widest = max(map(len, filled), default=0)
         best = Header(0, 0, 0)
-        for place, row in enumerate(texts):
-            if len(row) > best.known:
-                best = max(best, Header(sum(map(self._is_known, set(row))), len(row), -place))
+        for place, row in enumerate(filled):
+            if row and len(row) >= best.known:
+                known = sum(map(self._is_known, set(row.values())))
+                best = max(best, Header(known, max(row), -place))
             if best.known > widest / 2:  # no need to look up the cells of cases
                 break
-        if best.known or not rows:
+        if best.known:
             return best
-        place = next((n for n, row in enumerate(texts) if len(row) > widest / 2), 0)
-        return Header(0, len(texts[place]), -place)
+        return Header(0, 0, -next((n for n, row in enumerate(filled) if len(row) > widest / 2), 0))
 
     def with_units(self, header: Sequence[object], below: Sequence[object]) -> list[str] | None:
         """Headings such as `Glucose (mg/dL)`, if the row below the header holds their units."""
@@ -101,6 +101,13 @@ class Layout:
     def is_measured(self, name: str) -> bool:
         """Whether a column may hold numbers in the thousands."""
         return self.names is None or Kind.MEASUREMENT in self._kinds(name)
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether `1,2` in a column is a number, rather than a code or a list."""
+        if self.names is None:
+            return True
+        found = map(self.names.vocabulary.__getitem__, self.names.matches(name))
+        return any(concept.kind is not Kind.CHOICE and not concept.ignored for concept in found)
 
     def diagnoses(self, cells: Sequence[object]) -> Sequence[object]:
         """Keeps a disease that is called `unknown` from being taken for a gap."""

@@ -10,7 +10,7 @@ from kbdsl.ir.vocabulary import Concept, Vocabulary
 
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
 _STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "−": "-"})
-_PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u00a1-\u00bf\u2000-\u206f\u3000-\u3003\ufeff≤≥]")
+_PUNCTUATION = re.compile(r"[\s\x00-/:-@\[-`{-\xbf\u2000-\u206f\u3000-\u3003\ufeff\ufffd≤≥]")
 # What changes a meaning: a comparison, a negation, a plus, a minus before a number or at the end.
 _SIGNS = re.compile(r"[<>=≤≥≠≮≯+±¬]|^!|(?<!\w)-(?=\d)|-(?=\)?$)")
 _NUMBERS = re.compile(r"\d+(?:[.,]\d+)*")

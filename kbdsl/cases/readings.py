@@ -3,6 +3,9 @@
 import math
 import re
 import reprlib
+import warnings
+from collections import defaultdict
+from collections.abc import Callable
 from functools import cache
 from numbers import Integral, Rational, Real
 from typing import NamedTuple
@@ -30,11 +33,20 @@ NO = frozenset({"no", "n", "false", "f", "neg", "negative", "absent", "-"})
 YES |= {"wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "ja", "oui", "sí", "si"}
 NO |= {"falsch", "faux", "falso", "onwaar", "nein", "nee", "non"}
 
+_WARNINGS = 3  # for each finding
 _TYPOGRAPHY = str.maketrans("−–\u00a0\u2009\u202f’＜＞⩽⩾．，＋－", "--   '<>≤≥.,+-")
 _NUMBER = r"[-+]?(?:\d+(?:[.,' ]\d+)*\.?|[.,]\d+)(?:e[-+]?\d+)?"
 _QUANTITY = re.compile(rf"(<=|>=|<|>|≤|≥|=)?\s*({_NUMBER})\s*(.*)", re.IGNORECASE | re.DOTALL)
 _WHOLE = re.compile(r"\+?(-?)0*(\d+)(?:[.,]0{1,2})?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
+
+
+class CaseWarning(UserWarning):
+    """Something about cases that does not keep them from being diagnosed."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, CaseWarning, stacklevel=2)
 
 
 class Reading(NamedTuple):
@@ -51,7 +63,9 @@ class Interpreter:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         self.names = Names(vocabulary)
+        self.warn: Callable[[str], None] = warn
         self._parts = cache(self._spellings_of_parts)
+        self._passed_over = defaultdict[str, set[str]](set)
 
     def read(self, name: str, value: object) -> Reading | None:
         """None for a gap. Raises `CaseError` for a name or value that makes no sense."""
@@ -67,19 +81,31 @@ class Interpreter:
         if is_gap or (text == "-" and concept.parts):
             return None
         if concept.kind is Kind.MEASUREMENT:
-            if concept.others_unknown and not _QUANTITY.fullmatch(text):
-                return None
-            return _measurement(concept, text, self.names.unit_in(name))
+            if not concept.others_unknown or _QUANTITY.fullmatch(text):
+                return _measurement(concept, text, self.names.unit_in(name))
+            self._pass_over(concept, text)
+            return None
         if concept.kind is Kind.CHOICE:
-            if concept.others_unknown:
-                return None
-            spellings = self._parts(concept.name)
-            meant = spellings.nearest(text)
-            values = quoted((own for own, *_ in spellings.spellings.values()), "or")
-            hint = did_you_mean(meant and meant.partition(".")[2]) or f"; it takes {values}"
-            raise CaseError(f"`{text[:80]}` is not a value of `{concept.name}`{hint}")
+            if not concept.others_unknown:
+                raise CaseError(f"{_no_value(concept, text)}{self._hint(concept, text)}")
+            self._pass_over(concept, text)
+            return None
         degree = _degree(concept, text)
         return Reading(concept.name, degree, degree)
+
+    def _pass_over(self, concept: Concept, text: str) -> None:
+        """Says that a value counts as a gap, for the first few values of each finding."""
+        seen = self._passed_over[concept.name]
+        if len(seen) < _WARNINGS and text not in seen:
+            seen.add(text)
+            hint = self._hint(concept, text) if concept.kind is Kind.CHOICE else ""
+            self.warn(f"{_no_value(concept, text)}, and counts as unknown{hint}")
+
+    def _hint(self, choice: Concept, text: str) -> str:
+        spellings = self._parts(choice.name)
+        meant = spellings.nearest(text[:200])
+        values = quoted((own for own, *_ in spellings.spellings.values()), "or")
+        return did_you_mean(meant and meant.partition(".")[2]) or f"; it takes {values}"
 
     def _part(self, concept: Concept, text: str) -> str | None:
         """The value or term that a text names."""
@@ -102,6 +128,10 @@ class Interpreter:
         parts = map(self.vocabulary.__getitem__, self.vocabulary[finding].parts)
         spellings = {p.name: [p.name.partition(".")[2], *filter(None, [p.label])] for p in parts}
         return Spellings(spellings, [as_written, any_case, fold_keeping_signs])
+
+
+def _no_value(concept: Concept, text: str) -> str:
+    return f"`{text[:80]}` is not a value of `{concept.name}`"
 
 
 def _other_words(text: str, values: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from kbdsl.arrays import Ints, ints
 from kbdsl.cases import phenopackets
 from kbdsl.cases.names import Names, fold
-from kbdsl.cases.readings import GAPS, cell_text
+from kbdsl.cases.readings import GAPS, cell_text, warn
 from kbdsl.diagnostics import CaseError
 
 
@@ -206,6 +206,10 @@ def as_case(
                 findings.pop(key, None)
         if names and target != "diagnosis":
             findings = {key: value for key, value in findings.items() if not gives_away(key, names)}
+    elif names:
+        for key in given.keys() - _roles(target).keys():
+            if names.matches(key):
+                warn(f"`{key}` stands beside `findings`, not among them, and is not used")
     return Case(findings, name, split_diagnoses(diagnosis), origin)
 
 

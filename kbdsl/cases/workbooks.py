@@ -5,19 +5,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import IO
 from zipfile import ZipFile, is_zipfile
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from kbdsl.cases.grids import Grid, Row, find_header, head
-from kbdsl.cases.layout import Layout
+from kbdsl.cases.layout import Layout, letter
 from kbdsl.cases.names import any_case
 from kbdsl.cases.readings import cell_text
 from kbdsl.diagnostics import CaseError, KbdslError, UsageError, quoted
 
 MAX_UNPACKED_BYTES = 2**31
 MAX_CELLS = 50_000_000  # in the rectangle that a sheet uses, all of which is held in memory
-_LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+_BLOCK = 2**22
+_FILLED_PAST_Z = re.compile(rb'c r="([A-Z]{2,3})\d+"[^>]{0,99}(?<!/)>')
+_ROW_OF_CELL = re.compile(rb'c r="[A-Z]+(\d{1,12})"')
 
 
 def workbook_grid(path: Path, name: str, layout: Layout) -> Grid:
@@ -73,15 +76,26 @@ def _check_size(path: Path, name: str) -> None:
                 f"{name} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB;"
                 " save it as CSV"
             )
-        for part in archive.namelist():
+        for part in (part for part in archive.namelist() if "worksheets/" in part):
             with archive.open(part) as stream:
-                last = _LAST_CELL.search(stream.read(4096))
-            width = sum((c - 64) * 26**n for n, c in enumerate(last[1][::-1])) if last else 0
-            if last and width * int(last[2]) > MAX_CELLS:
+                rows, columns = _extent(stream)
+            if rows * columns > MAX_CELLS:
                 raise CaseError(
-                    f"{name} has a sheet that reaches to cell {(last[1] + last[2]).decode()},"
-                    f" past the limit of {MAX_CELLS:,} cells; clear the far cells or save it as CSV"
+                    f"{name} has a sheet that reaches to cell {letter(columns - 1)}{rows}, past"
+                    f" the limit of {MAX_CELLS:,} cells; clear the far cells or save it as CSV"
                 )
+
+
+def _extent(sheet: IO[bytes]) -> tuple[int, int]:
+    """How far the filled cells reach. The size that a sheet declares counts formatted ones too."""
+    rows, columns, block = 0, 26, b""
+    while more := sheet.read(_BLOCK):
+        block = block[-200:] + more
+        for letters in set(_FILLED_PAST_Z.findall(block)):
+            columns = max(columns, sum((c - 64) * 26**n for n, c in enumerate(letters[::-1])))
+        last = _ROW_OF_CELL.match(block, block.rfind(b'c r="', 0, block.rfind(b"c>") + 1))
+        rows = max(rows, int(last[1])) if last else rows
+    return rows, columns
 
 
 @contextmanager

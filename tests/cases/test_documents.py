@@ -51,6 +51,11 @@ def test_a_bad_line_does_not_stop_the_others(write, meaning, line, message):
     assert bad.startswith(f"cases.jsonl, {message}")
 
 
+def test_a_finding_beside_the_findings_draws_a_warning(write, meaning):
+    with pytest.warns(kbdsl.CaseWarning, match="`sex` stands beside `findings`"):
+        assert meaning(write("a.json", json.dumps(A | {"sex": "male", "note": ""}))) == MEANT[:1]
+
+
 def test_half_a_surrogate_pair_reaches_no_output(write, meaning):
     [(name, *_)] = meaning(write("cases.json", r'{"id": "\ud800 \ud83d\ude00 \\ud800"}'))
     assert name == "\ufffd 😀 \\ud800"

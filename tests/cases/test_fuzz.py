@@ -14,7 +14,7 @@ import kbdsl
 from kbdsl.tools.screening import screen
 from tests.cases.test_tables import CLEAN, ROWS, workbook
 
-pytestmark = pytest.mark.filterwarnings("ignore::kbdsl.cases.duplicates.CaseWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::kbdsl.CaseWarning")
 
 PIECES = [*',;\t|"\n\r\0{}[]: -<', "id", "pain", "lipase", "1,200", "1.5", "sep=", "é", "\ufeff"]
 KEYS = ["id", "findings", "diagnosis", "pain", "lipase", "sex", "members", "proband", "subject"]

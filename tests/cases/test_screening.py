@@ -89,6 +89,19 @@ def test_cores_give_the_same_bytes(kb):
     assert screened(kb, jobs=2) == screened(kb)
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_value_that_counts_as_unknown_is_not_dropped_silently(jobs):
+    kb = kbdsl.loads(
+        "finding sex { one of female, male; others unknown }\n"
+        "disease flu { prior 10%; frame { sex.male sens 60% fpr 50% } }"
+    )
+    cases = [{"sex": "mael"}, *({"sex": f"other {n}"} for n in range(9))]
+    with pytest.warns(kbdsl.CaseWarning) as heard:
+        assert not screen(kb, cases, io.BytesIO(), backends=["mb"], jobs=jobs).refused
+    assert len(heard) == 3
+    assert "counts as unknown; did you mean `male`?" in str(heard[0].message)
+
+
 def test_a_cluster_gives_the_same_bytes(kb):
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}

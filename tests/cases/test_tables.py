@@ -8,8 +8,7 @@ import pytest
 from openpyxl import Workbook
 
 import kbdsl
-from kbdsl import CaseError, UsageError
-from kbdsl.cases.duplicates import CaseWarning
+from kbdsl import CaseError, CaseWarning, UsageError
 from kbdsl.cases.sources import as_cases, read_files
 
 CLEAN = (
@@ -92,7 +91,8 @@ def test_the_language_of_the_knowledge_base_picks_the_code_page(write):
     [
         ("lipase;ratio\n1,200;\n0,5;\n", 1.2),
         ("lipase;ratio\n1,200;\n;0,5\n", 1.2),
-        ("lipase;ratio\n1,200;0,5\n7.5;\n", 1200),  # its own column counts first
+        ("lipase;ratio\n1.200;0,5\n7.5;\n", 1.2),
+        ("lipase;ratio\n1.200;0.5\n7,5;\n", None),
         ("lipase;ratio\n1.200;\n2.000.000;\n", 1200),
         ("lipase;ratio\n1.200;\n3.000,5;\n", 1200),
         ("lipase;ratio\n1.200;\n;0.125\n", 1.2),
@@ -174,6 +174,11 @@ def test_another_target_keeps_the_diagnosis_from_inference_but_not_from_learning
     assert case.findings == {"No": "x", "pain": "1", "Diagnosis": "flu"}
 
 
+def test_a_cell_that_reads_like_a_heading_is_no_header(write):
+    cases = read_files([write("cases.csv", ",state,diagnosis\n0,ID,flu\n1,WA,cold\n")])
+    assert [case.findings for case in cases] == [{"state": "ID"}, {"state": "WA"}]
+
+
 def test_a_workbook_with_notes_and_margins(tmp_path, meaning):
     rows = [[], ["Ward 3"], *([None, None, *row] for row in ROWS), [None] * 9 + ["stray"]]
     path = workbook(tmp_path / "a.xlsx", notes=[["pain", "hurts"], ["fever", "hot"]], data=rows)
@@ -203,6 +208,15 @@ def test_a_stray_cell_in_the_far_corner_does_not_fill_the_memory(tmp_path, meani
             far.writestr(name, near.read(name).replace(b'B3"', b'XFD1048576"'))
     with pytest.raises(CaseError, match="reaches to cell XFD1048576"):
         meaning(tmp_path / "a.xlsx")
+
+
+def test_a_far_cell_that_is_only_formatted_does_no_harm(tmp_path, meaning):
+    book = Workbook()
+    for row in ROWS:
+        book.active.append(row)
+    book.active["XFD20000"].number_format = "0.00"
+    book.save(tmp_path / "a.xlsx")
+    assert meaning(tmp_path / "a.xlsx") == MEANT
 
 
 COLUMNS = {

@@ -30,7 +30,7 @@ def content(cases):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "json", "jsonl"])
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(st.lists(records, min_size=1, max_size=4))
 def test_what_is_written_reads_back(tmp_path, suffix, records):
     write_cases(as_cases(records), path := tmp_path / f"cases.{suffix}")

@@ -12,6 +12,7 @@ import numpy as np
 from kbdsl import api
 from kbdsl.backends.model import Model
 from kbdsl.backends.scores import Options, Settings
+from kbdsl.cases.readings import warn
 from kbdsl.cases.sources import as_cases
 from kbdsl.cases.table import Cases, Table
 from kbdsl.diagnostics import UsageError, listing
@@ -83,9 +84,11 @@ def screen(
             output = stack.enter_context(stack.enter_context(replacing(output)).open("wb"))
         write = stack.enter_context(form.writer(output))
         done = spread(job, job.chunks(cases), jobs, scheduler)
-        for part, tally, refusals in stack.enter_context(closing(done)):
+        for part, tally, refusals, doubts in stack.enter_context(closing(done)):
             write(part)
             total.add(tally)
+            for doubt in doubts:
+                warn(doubt)
             if watch:
                 watch(tally, refusals)
     return total
@@ -127,8 +130,14 @@ class _Job:
                 start, done = start + len(part), done + len(part)
                 yield part
 
-    def __call__(self, table: Table) -> tuple[Any, Tally, list[Refusal]]:
-        evidence = self.models[0].observe(table, self.settings)
+    def __call__(self, table: Table) -> tuple[Any, Tally, list[Refusal], list[str]]:
+        # A worker's warnings would go unheard, so they travel with its results.
+        interpreter, doubts = self.models[0].observer.interpreter, list[str]()
+        interpreter.warn = doubts.append
+        try:
+            evidence = self.models[0].observe(table, self.settings)
+        finally:
+            interpreter.warn = warn
         batches = [model.run(table, self.settings, evidence) for model in self.models]
         reported, refused = np.zeros(len(table), np.bool_), np.zeros(len(table), np.bool_)
         for batch in batches:
@@ -142,4 +151,5 @@ class _Job:
             self.form.render(batches, rows, self.view),
             Tally(*counts, dict.fromkeys(evidence.ignored)),
             [Refusal(table.origin(row), message) for row, message in errors],
+            doubts,
         )

@@ -109,7 +109,7 @@ def _pieces(
         "error": _Column([batch.errors[row] for row in refused.tolist()], np.arange(len(refused))),
     }
     sound = rows[~np.isin(rows, list(batch.errors))]
-    best = (-scores.ranking()[sound]).argsort(axis=1, kind="stable")[:, :top]
+    best = batch.order[sound, :top]
     at = sound.repeat(best.shape[1]), best.ravel()
     piece = {
         "case": _Column([], at[0]),
