@@ -113,9 +113,16 @@ def exact_table(peers, count):
 
 
 def approximation_table(count):
-    print("| network | present | median time | largest error | largest estimate | error within estimate |")
+    print(
+        "| network | present | median time | largest error | largest estimate | error within estimate |"
+    )
     print("|---" * 6 + "|")
-    for shape, present, absent in [*ROWS[2:4], ROWS[7], (ROWS[3][0], 60, 170), (ROWS[7][0], 40, 170)]:
+    for shape, present, absent in [
+        *ROWS[2:4],
+        ROWS[7],
+        (ROWS[3][0], 60, 170),
+        (ROWS[7][0], 40, 170),
+    ]:
         network, model = load(shape)
         times, errors, margins = [], [], []
         for seed in range(count):
@@ -132,7 +139,10 @@ def approximation_table(count):
         largest = f"{max(errors)[0]:.4f}" if errors else "past the budget"
         within = f"{sum(error <= margin for error, margin in errors)}/{len(errors)}"
         name = "{:,} × {:,}".format(*shape) + ", popular" * shape[3]
-        print(f"| {name} | {present} | {median(times):.2f} s | {largest} | {max(margins):.4f} | {within} |", flush=True)
+        print(
+            f"| {name} | {present} | {median(times):.2f} s | {largest} | {max(margins):.4f} | {within} |",
+            flush=True,
+        )
 
 
 def main(arguments=None):

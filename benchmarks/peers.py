@@ -14,7 +14,10 @@ def reduced(network, case):
     absent = [int(name[1:]) for name, value in case.items() if not value]
     odds = network.priors / (1 - network.priors) * (1 - network.strengths[:, absent]).prod(axis=1)
     findings = {
-        f"f{j}": (network.leaks[j], {f"d{i}": q for i, q in enumerate(network.strengths[:, j]) if q})
+        f"f{j}": (
+            network.leaks[j],
+            {f"d{i}": q for i, q in enumerate(network.strengths[:, j]) if q},
+        )
         for j in present
     }
     touched = np.flatnonzero(network.strengths[:, present].any(axis=1))

@@ -152,8 +152,8 @@ class Observer:
             try:
                 self.interpreter.read(name, value)
             except CaseError as error:
-                is_name = isinstance(error, UnknownNameError)
-                faults[cell] = f"column `{name[:80]}`: {error}" if not is_name else str(error)
+                has_column = table.origin(0) and not isinstance(error, UnknownNameError)
+                faults[cell] = f"column `{name[:80]}`: {error}" if has_column else str(error)
         faulty = np.zeros(len(readings) + 1, np.bool_)
         faulty[list(faults)] = True
         cells = np.where(table.codes > 0, table.starts[:, None] + table.codes - 1, -1)

@@ -1,0 +1,13 @@
+"""Runs every benchmark, each in a process of its own: `make benchmarks`."""
+
+import subprocess
+import sys
+
+NAMES = "inference commands check screening evaluation lsp learning suggestions hpo"
+
+failed = []
+for name in NAMES.split():
+    print(f"\n## {name}\n", flush=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=False).returncode:
+        failed.append(name)
+sys.exit(f"Did not finish: {', '.join(failed)}" if failed else 0)
