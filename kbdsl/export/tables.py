@@ -1,5 +1,6 @@
 """MB tables and CADIAG relations as CSV, for spreadsheets."""
 
+import math
 from collections.abc import Iterator
 
 from kbdsl.backends.stored import CadiagRelations, MbTables
@@ -17,37 +18,19 @@ def frame_rows(tables: MbTables) -> Iterator[tuple[object, ...]]:
         if not frame.rows:
             yield *owner, *[None] * 9
         for row in frame.rows:
-            present = row.sens / row.fpr if row.fpr else float("inf") if row.sens else 0.0
-            absent = (
-                (1 - row.sens) / (1 - row.fpr)
-                if row.fpr < 1
-                else float("inf")
-                if row.sens < 1
-                else 1.0
-            )
-            numbers = row.sens, row.fpr, present, absent
-            yield (
-                *owner,
-                row.subject,
-                title(row.subject),
-                *numbers,
-                row.derived,
-                frame.file,
-                row.line,
-            )
+            ratios = _ratio(row.sens, row.fpr, 0.0), _ratio(1 - row.sens, 1 - row.fpr, 1.0)
+            numbers, source = (row.sens, row.fpr, *ratios), (row.derived, frame.file, row.line)
+            yield *owner, row.subject, title(row.subject), *numbers, *source
+
+
+def _ratio(top: float, bottom: float, of_zeros: float) -> float:
+    return top / bottom if bottom else math.inf if top else of_zeros
 
 
 def relation_rows(relations: CadiagRelations) -> Iterator[tuple[object, ...]]:
     yield (
-        "disease",
-        "disease_label",
-        "finding",
-        "finding_label",
-        "occurs",
-        "confirms",
-        "derived",
-        "file",
-        "line",
+        *("disease", "disease_label", "finding", "finding_label"),
+        *("occurs", "confirms", "derived", "file", "line"),
     )
     title = relations.vocabulary.title
     for profile in relations.profiles:

@@ -133,6 +133,6 @@ def test_graphviz_draws_labels_as_text(model, tmp_path):
     }
     assert texts["table"] == model.vocabulary["table"].label
     assert texts["発熱"] == "熱\ufffd\ufffd\ufffd"
-    assert texts["network"] == "network 5%"
+    assert texts["network"] == "network prior 5%"
     into_pain = {names[e["tail"]] for e in graph["edges"] if names[e["head"]] == "pain"}
-    assert into_pain == {"set:1", "network", "probability"}
+    assert into_pain == {"Sjögren", "network", "probability"}

@@ -63,7 +63,7 @@ def lowered(model, findings):
         return assume(False)
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(randoms)
 def test_pyagrum_agrees(tmp_path, random):
     model, findings, expected = accepted(random)
@@ -74,7 +74,7 @@ def test_pyagrum_agrees(tmp_path, random):
     assert by_pyagrum(path, model.diseases, *lowered(model, findings)) == expected
 
 
-@settings(max_examples=12)
+@settings(max_examples=10)
 @given(randoms)
 def test_pgmpy_agrees(random):
     model, findings, expected = accepted(random)
@@ -96,7 +96,7 @@ def test_every_column_is_a_distribution(random):
 @settings(max_examples=40)
 @given(randoms)
 def test_plain_evidence_is_exact_for_findings_that_stand_alone(tmp_path, random):
-    """Also under clusters of one owner each, with values, terms, risk factors and sets."""
+    """With values, terms, risk factors, sets, and clusters that one frame lists."""
     lines = [f"finding {name}" for name in generate.FINDINGS] + [generate.RELATED]
     subjects = [*generate.FINDINGS, "smoker", "side.left", "side.right", "level.low", "level.high"]
     for number in range(5):

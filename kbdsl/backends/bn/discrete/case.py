@@ -6,7 +6,7 @@ import numpy as np
 
 from kbdsl.arrays import Floats
 from kbdsl.backends.bn.discrete.findings import named_states
-from kbdsl.backends.bn.discrete.network import BINARY, Network, Node, unused
+from kbdsl.backends.bn.discrete.network import BINARY, Network, Node, Role, unused
 from kbdsl.backends.bn.discrete.parts import Core, Parts
 from kbdsl.backends.bn.discrete.weights import CaseWeights
 from kbdsl.cases.closure import ABSENT, PRESENT, UNCERTAIN
@@ -32,7 +32,8 @@ def case_network(model: "BayesianNetwork", evidence: Evidence) -> Network:
         name, states = _naming(parts, case, concept)
         chain = parts.chain(network, name, concept, core)
         chain.states = states
-        chain.finish("finding" if concept in findings else "cluster", parts.label(name))
+        role: Role = "finding" if concept in findings else "cluster"
+        chain.finish(role, parts.label(name), parts.members(core.rows))
         if case.state[concept] == PRESENT:
             network.observed[name] = states[1]
         elif case.state[concept] == UNCERTAIN:

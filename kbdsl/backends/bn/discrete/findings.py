@@ -60,6 +60,7 @@ def add_findings(parts: Parts, network: Network) -> dict[str, Finding]:
         for c in vocabulary.concepts
         if c.parts and wanted(c.parts) and (states := named_states(vocabulary, c))
     }
+    network.check_room(sum(len(parts.rows_on(own.values())) * len(own) for own in groups.values()))
     for (name, states), weights in zip(groups.items(), _group_weights(parts, groups)):
         found[name] = _several(parts, network, name, states, weights)
 
@@ -92,7 +93,7 @@ def _binary(parts: Parts, network: Network, name: str, above: tuple[str, ...]) -
             chain.weigh(parts.name[root], likelihood)
     for parent in above:
         chain.require(parent)
-    chain.finish("finding", parts.label(name))
+    chain.finish("finding", parts.label(name), parts.members(parts.rows_on([concept])))
 
     if core is not None and core.root is not None:
         says |= parts.likelihoods(core.rows, parts.alone[core.rows])
@@ -121,7 +122,7 @@ def _several(
     for root, likelihood in says.items():
         if root != first and (likelihood < 1).any():
             chain.weigh(parts.name[root], likelihood)
-    chain.finish("finding", parts.label(name))
+    chain.finish("finding", parts.label(name), parts.members(rows))
     return Finding(tuple(states), concepts, says, cores)
 
 
@@ -151,7 +152,6 @@ def _group_weights(parts: Parts, groups: dict[str, dict[str, int]]) -> Iterator[
     members = [ints(c for c in states.values() if c != NO_CONCEPT) for states in groups.values()]
     state = np.zeros((len(parts.vocabulary.concepts) + 1, most), np.int8)
     for concepts, states in zip(members, groups.values()):
-        Network().check_room(len(parts.rows_on(concepts)) * len(states))
         state[concepts, : len(states)] = ABSENT
         state[concepts, np.arange(len(concepts))] = PRESENT
     no_degrees = np.broadcast_to(0.0, state.shape)

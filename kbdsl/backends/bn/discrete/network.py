@@ -26,6 +26,7 @@ class Node(NamedTuple):
     table: Floats  # an axis for each parent, then one for the states
     role: Role = "inner"
     label: str = ""
+    members: tuple[str, ...] = ()  # the diseases with a row on it that act through their set's node
 
 
 class Network:
@@ -121,8 +122,9 @@ class Chain:
         self.network.add(Node(name, self.states, self.parents, self.table))
         self.table, self.parents, self._just_cut = np.eye(len(self.states)), (name,), True
 
-    def finish(self, role: Role = "inner", label: str = "") -> None:
-        self.network.add(Node(self.name, self.states, self.parents, self.table, role, label))
+    def finish(self, role: Role = "inner", label: str = "", members: tuple[str, ...] = ()) -> None:
+        node = Node(self.name, self.states, self.parents, self.table, role, label, members)
+        self.network.add(node)
 
 
 def unused(word: str, states: tuple[str, ...]) -> str:

@@ -148,6 +148,14 @@ class Parts:
         title = self.vocabulary.title(name)
         return "" if title == name else title
 
+    def members(self, rows: Ints) -> tuple[str, ...]:
+        """The diseases in sets for which an author wrote some of these rows."""
+        table = self.table
+        owners = (int(table.owner[row]) for row in rows if table.rows[row].line)
+        return tuple(
+            dict.fromkeys(table.frames[o].owner for o in owners if self.root[o] in self.sets)
+        )
+
     def rows_on(self, concepts: Iterable[int]) -> Ints:
         return self.table.by_subject.expand(ints(c for c in concepts if c != NO_CONCEPT))[1]
 

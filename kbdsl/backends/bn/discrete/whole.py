@@ -40,13 +40,17 @@ class WholeNetwork:
                 if member not in scored and member in network.nodes:
                     chain.cause(member, floats([0, 1]))
             if chain.parents:
-                chain.finish("category", parts.label(name))
+                in_sets = (
+                    m for m in members if m in scored and parts.root[scored[m]] in parts.sets
+                )
+                chain.finish("category", parts.label(name), tuple(in_sets))
 
     def _add_cluster(self, owner: int) -> None:
         parts = self.parts
         name, concept = parts.name[owner], int(parts.table.concept[owner])
         if core := parts.core(concept):
-            parts.chain(self.network, name, concept, core).finish("cluster", parts.label(name))
+            chain = parts.chain(self.network, name, concept, core)
+            chain.finish("cluster", parts.label(name), parts.members(core.rows))
         else:
             self.network.add(Node(name, BINARY, (), np.full(2, 0.5), "cluster", parts.label(name)))
 
