@@ -64,6 +64,10 @@ class CaseError(KbdslError, ValueError):
     """A case, or a file of cases, that cannot be used."""
 
 
+class CaseWarning(UserWarning):
+    """Something about cases that does not keep them from being diagnosed."""
+
+
 class KbError(KbdslError):
     """A knowledge base with errors. Carries every diagnostic, and the texts they point into."""
 

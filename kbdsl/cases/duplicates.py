@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from kbdsl.cases.readings import CaseWarning as CaseWarning
 from kbdsl.cases.readings import warn
 from kbdsl.cases.table import Table
+from kbdsl.diagnostics import CaseWarning as CaseWarning
 
 
 def noting_duplicates(tables: Iterable[Table]) -> Iterator[Table]:

@@ -18,7 +18,7 @@ from kbdsl.cases.names import (
     fold_keeping_signs,
     unit_factor,
 )
-from kbdsl.diagnostics import CaseError, did_you_mean, quoted
+from kbdsl.diagnostics import CaseError, CaseWarning, did_you_mean, quoted
 from kbdsl.ir.vocabulary import Concept, Kind, Vocabulary
 
 LARGEST = 1e300  # stands for "no bound" on a measurement
@@ -39,10 +39,6 @@ _NUMBER = r"[-+]?(?:\d+(?:[.,' ]\d+)*\.?|[.,]\d+)(?:e[-+]?\d+)?"
 _QUANTITY = re.compile(rf"(<=|>=|<|>|≤|≥|=)?\s*({_NUMBER})\s*(.*)", re.IGNORECASE | re.DOTALL)
 _WHOLE = re.compile(r"\+?(-?)0*(\d+)(?:[.,]0{1,2})?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
-
-
-class CaseWarning(UserWarning):
-    """Something about cases that does not keep them from being diagnosed."""
 
 
 def warn(message: str) -> None:
