@@ -26,6 +26,7 @@ from .diagnostics import UsageError as UsageError
 from .evaluation import Evaluation as Evaluation
 from .ir.knowledge import KnowledgeBase as KnowledgeBase
 from .syntax.formatter import format_text as format_text
+from .tools.book import write_book as write_book
 from .tools.diff import diff as diff
 from .tools.screening import screen as screen
 from .tools.testing import run_tests as run_tests

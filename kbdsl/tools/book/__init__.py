@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from kbdsl import api
-from kbdsl.files import PathLike, collector_paused
+from kbdsl.files import PathLike
 from kbdsl.ir.knowledge import KnowledgeBase
 from kbdsl.tools.book.contents import Contents
 from kbdsl.tools.book.folder import publish
@@ -13,7 +13,6 @@ from kbdsl.tools.book.pages import site
 __all__ = ["write_book"]
 
 
-@collector_paused()
 def write_book(
     source: KnowledgeBase | PathLike,
     folder: PathLike,

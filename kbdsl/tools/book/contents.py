@@ -8,6 +8,7 @@ from textwrap import shorten
 
 from kbdsl import graphs
 from kbdsl.cases.names import fold
+from kbdsl.files import collector_paused
 from kbdsl.ir.derive import derive
 from kbdsl.ir.knowledge import KnowledgeBase
 from kbdsl.ir.vocabulary import Concept, Exclusion, Kind
@@ -21,6 +22,7 @@ _CAUTION = re.compile(r"clinical use|model-estimated", re.IGNORECASE)
 
 
 class Contents:
+    @collector_paused()
     def __init__(self, kb: KnowledgeBase, title: str | None = None) -> None:
         self.kb, self.vocabulary = kb, kb.vocabulary
         vocabulary = kb.vocabulary
@@ -29,7 +31,7 @@ class Contents:
         self.preface = preface(kb.texts[kb.root])
         self.notice = _notice(self.preface)
 
-        self.titles = {n: vocabulary.title(n).strip() or n for n in vocabulary.index}
+        self.titles = {name: self._title(name) for name in vocabulary.index}
         # Values and terms are on the page of their finding.
         self.pages = sorted(
             (c for c in vocabulary.concepts if c.name == c.finding),
@@ -51,6 +53,16 @@ class Contents:
         for exclusion in self.sets:
             for member in exclusion.members:
                 self.sets_of.setdefault(member, []).append(exclusion)
+
+    def own_label(self, name: str) -> str:
+        """A value or term without its finding."""
+        return (
+            self.vocabulary[name].label.strip() or name.partition(".")[2].replace("_", " ") or name
+        )
+
+    def _title(self, name: str) -> str:
+        finding, own = self.vocabulary[name].finding, self.own_label(name)
+        return own if finding == name else f"{self.own_label(finding)}: {own}"
 
     def _is_choice(self, exclusion: Exclusion) -> bool:
         finding = self.vocabulary[self.vocabulary[exclusion.members[0]].finding]

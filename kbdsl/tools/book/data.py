@@ -37,9 +37,8 @@ def matrix(contents: Contents) -> str:
         shares = (entry.frequency, entry.fpr, entry.confirms)
         numbers = [order[entry.owner], entry.strength.value]
         for place, figure in enumerate((*shares, entry.if_present, entry.if_absent)):
-            spell = wording.percent if place < len(shares) else wording.ratio
-            text = spell(figure.value) + "†" * figure.derived if figure else ""
-            numbers.append(texts.setdefault(text, len(texts)))
+            spell = wording.share_of if place < len(shares) else wording.ratio_of
+            numbers.append(texts.setdefault(spell(figure) if figure else "", len(texts)))
         return numbers
 
     rows = [[order[s], [cell(entry) for entry in contents.mentions.get(s, ())]] for s in subjects]

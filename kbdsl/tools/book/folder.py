@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -62,9 +62,13 @@ def _write(folder: Path, files: Iterable[tuple[str, str]]) -> None:
 def _moves(folder: Path, new: Path, old: Path) -> list[tuple[Path, Path]]:
     """Others' files go over into the new parts; then the old parts go out and the new come in."""
     written = _manifest(folder)
+    for path in folder.iterdir():  # a section that has lost all its pages is replaced too
+        if any(name.startswith(f"{path.name}/") for name in written):
+            (new / path.name).mkdir(exist_ok=True)
     parts = sorted(path.name for path in new.iterdir())
     present = [name for name in parts if _exists(folder / name)]
-    foreign = list(_foreign(folder, [name for name in present if name != MANIFEST], written))
+    held = (name for part in present if part != MANIFEST for name in _within(folder, new, part))
+    foreign = [name for name in held if not _is_as_written(folder / name, written.get(name))]
     if clashes := [name for name in foreign if (new / name).exists()]:
         raise KbdslError(
             f"cannot write {folder}: that would overwrite {listing(clashes, most=3)}, which "
@@ -77,16 +81,17 @@ def _moves(folder: Path, new: Path, old: Path) -> list[tuple[Path, Path]]:
     ]
 
 
-def _foreign(folder: Path, parts: list[str], written: dict[str, str]) -> Iterator[str]:
-    """What lies in these parts of the folder, and is not as an earlier run left it."""
-    for part in parts:
-        path = folder / part
-        is_section = path.is_dir() and not path.is_symlink()
-        for each in sorted(path.iterdir()) if is_section else [path]:
-            name = f"{part}/{each.name}" if is_section else part
-            is_ours = name in written and each.is_file() and not each.is_symlink()
-            if not is_ours or _digest(each.read_bytes()) != written[name]:
-                yield name
+def _within(folder: Path, new: Path, part: str) -> list[str]:
+    """The entries of a section; or the part itself, if it is anything else."""
+    path = folder / part
+    if path.is_dir() and not path.is_symlink() and (new / part).is_dir():
+        return sorted(f"{part}/{each.name}" for each in path.iterdir())
+    return [part]
+
+
+def _is_as_written(path: Path, digest: str | None) -> bool:
+    is_plain = digest is not None and path.is_file() and not path.is_symlink()
+    return is_plain and _digest(path.read_bytes()) == digest
 
 
 def _manifest(folder: Path) -> dict[str, str]:

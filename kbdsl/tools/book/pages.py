@@ -64,6 +64,7 @@ def _templates(contents: Contents, root: str) -> Environment:
     pages.filters |= {
         "link": link,
         "label": contents.titles.__getitem__,
+        "own_label": contents.own_label,
         "cells": _cells,
         "share": lambda figure: Markup(_share(figure)),
         "by_strength": _by_strength,
@@ -115,15 +116,15 @@ def _cells(entry: Entry) -> Markup:
 
 
 def _share(figure: Figure | None) -> str:
-    return _marked(figure, wording.percent)
+    return _marked(figure, wording.share_of)
 
 
 def _ratio(figure: Figure | None) -> str:
-    return _marked(figure, wording.ratio)
+    return _marked(figure, wording.ratio_of)
 
 
-def _marked(figure: Figure | None, spell: Callable[[float], str]) -> str:
+def _marked(figure: Figure | None, spell: Callable[[Figure], str]) -> str:
     """As markup, which is safe because it holds nothing but a number."""
     if figure is None:
         return "–"
-    return f"<i>{spell(figure.value)}†</i>" if figure.derived else spell(figure.value)
+    return f"<i>{spell(figure)}</i>" if figure.derived else spell(figure)

@@ -75,7 +75,7 @@ def charts(measurement: Concept, vocabulary: Vocabulary) -> list[Chart]:
         curves, ends = found.setdefault(variant.condition, ([], set()))
         shown = np.convolve(degree > 0, [1, 1, 1], "same") > 0  # with the feet of the curve
         points = (f"{x:.2f},{100 - 100 * y:.1f}" for x, y in zip(places[shown], degree[shown]))
-        outline = [f"{places[shown][0]:.2f},100", *points, f"{places[shown][-1]:.2f},100"]
+        outline = [f"{places[shown][0]:.2f},100.0", *points, f"{places[shown][-1]:.2f},100.0"]
         curves.append(Curve(term.name, number, " ".join(dict.fromkeys(outline))))
         ends.update(variant.rise or (), variant.fall or ())
     return [Chart(key, curves, _ticks(ends, left, right)) for key, (curves, ends) in found.items()]

@@ -9,12 +9,14 @@ import numpy as np
 
 from kbdsl.arrays import floats, ints
 from kbdsl.ir.derive import derive
+from kbdsl.ir.vocabulary import Kind
 from kbdsl.tools.book.contents import Contents
 from kbdsl.tools.book.entries import Entry, Strength
 
 MOST_RIVALS = 4
 MOST_FINDINGS = 3  # that are shared, and that favour each side
 _PARENT = 0.5  # what a finding counts towards the more general one
+_STEPS = 12  # how far what a finding implies is followed
 _USUAL = 0.25  # stands in for the rate of an excluding finding, where nothing gives one
 
 
@@ -40,6 +42,8 @@ class Rivals:
         scored = derive(contents.kb).frames
         self.names = [n for n in contents.diseases if n in scored or not vocabulary.is_category(n)]
         self.number = {name: number for number, name in enumerate(self.names)}
+        self.parents, self.clusters = vocabulary.parents, set(vocabulary.names(Kind.CLUSTER))
+        self.implied = [self._implied(name) for name in self.names]
         levels: dict[str, dict[int, float]] = defaultdict(dict)
         for number, name in enumerate(self.names):
             for entry in self.entries[name]:
@@ -62,6 +66,20 @@ class Rivals:
                 self.vectors[number][subject] = weight
         self.lengths = floats(math.hypot(*vector.values()) or 1 for vector in self.vectors)
 
+    def _implied(self, name: str) -> set[str]:
+        """What lies above a disease's findings, and within its clusters."""
+
+        def shown(owner: str) -> list[str]:
+            return [e.subject for e in self.entries[owner] if e.strength <= Strength.UNSTATED]
+
+        found, latest = set[str](), set(shown(name))
+        for _ in range(_STEPS):
+            within = (subject for owner in latest & self.clusters for subject in shown(owner))
+            above = (parent for subject in latest for parent in self.parents.get(subject, ()))
+            latest = {*within, *above} - found
+            found |= latest
+        return found
+
     def of(self, name: str) -> list[Rival]:
         """The nearest first. A rival has at least one finding, or its parent, in common."""
         if name not in self.number:
@@ -83,7 +101,10 @@ class Rivals:
         a, b = self.vectors[own], self.vectors[other]
         shared = heapq.nlargest(MOST_FINDINGS, filter(b.get, a), key=lambda s: a[s] * b[s])
         mine, theirs = ({e.subject: e for e in self.entries[self.names[n]]} for n in (own, other))
-        leans = sorted((_lean(mine.get(s), theirs.get(s)), s) for s in mine | theirs)
+        # Whatever a disease shows indirectly is no gap in it.
+        implied = self.implied[own].difference(mine) | self.implied[other].difference(theirs)
+        compared = (mine.keys() | theirs.keys()) - implied
+        leans = sorted((_lean(mine.get(s), theirs.get(s)), s) for s in compared)
         sides = (
             [subject for lean, subject in leans[: -MOST_FINDINGS - 1 : -1] if lean > 0],
             [subject for lean, subject in leans[:MOST_FINDINGS] if lean < 0],

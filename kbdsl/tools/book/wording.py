@@ -2,14 +2,13 @@
 
 import math
 import re
-from functools import lru_cache
 
 from markupsafe import Markup, escape
 
 from kbdsl.diagnostics import printable
 from kbdsl.ir.vocabulary import Range
 from kbdsl.syntax.builder import DEGREE_WORDS
-from kbdsl.tools.book.entries import Strength
+from kbdsl.tools.book.entries import Figure, Strength
 
 STRENGTHS = {
     Strength.PROVES: "Proves",
@@ -22,6 +21,7 @@ STRENGTHS = {
     Strength.RULES_OUT: "Rules out",
 }
 _RARE = 0.001  # below this, "1 in 2,000" reads better than a percentage or a word
+_BETWEEN = {word: math.log(p / (1 - p)) for word, p in DEGREE_WORDS.items() if 0 < p < 1}
 _ADDRESS = re.compile(r"""(?<!\S)(https?://[^\s<>"]*[^\s<>".,;:])""")
 
 
@@ -29,13 +29,18 @@ def number(value: float, digits: int = 10) -> str:
     return f"{float(f'{value:.{digits}g}'):,.12g}".replace("inf", "∞").replace("-", "−")
 
 
-def percent(share: float) -> str:
+def percent(share: float, digits: int = 3) -> str:
     """Only what is certain reads as 0% or 100%."""
     if 0 < share < _RARE:
-        return f"1 in {number(1 / share, 2)}"
+        return f"1 in {number(1 / share, digits)}"
     if 1 - _RARE < share < 1:
         return ">99.9%"
-    return f"{number(100 * share, 3 if share > 0.99 else 2)}%"
+    return f"{number(100 * share, 3 if share > 0.99 else digits)}%"
+
+
+def share_of(figure: Figure) -> str:
+    """What the author wrote keeps more digits than what was derived from it."""
+    return f"{percent(figure.value, 2)}†" if figure.derived else percent(figure.value)
 
 
 def one_in(share: float) -> str:
@@ -43,18 +48,20 @@ def one_in(share: float) -> str:
     return f"about 1 in {number(round(1 / share), 2)}" if _RARE <= share <= 0.26 else ""
 
 
-def ratio(value: float) -> str:
-    """A ratio near 1 keeps the digit that says on which side it lies."""
-    return number(value, 3 if 0.95 < value < 1.05 else 2)
+def ratio_of(figure: Figure) -> str:
+    """Two digits, or three beside a bound between strengths."""
+    if (text := number(figure.value, 2)) in ("1", "2", "10"):
+        text = number(figure.value, 3)
+    return text + "†" * figure.derived
 
 
-@lru_cache(4096)
 def word(share: float) -> str:
-    """The nearest of the language's words. `never` and `always` mean just that."""
-    if 0 < share < _RARE:
+    """The language's word that is nearest in log odds. `never` and `always` mean just that."""
+    if share in (0, 1):
+        return "always" if share else "never"
+    if share < _RARE:
         return ""
-    fitting = (w for w, value in DEGREE_WORDS.items() if 0 < value < 1 or value == share)
-    return min(fitting, key=lambda w: abs(DEGREE_WORDS[w] - share))
+    return min(_BETWEEN, key=lambda word: abs(_BETWEEN[word] - math.log(share / (1 - share))))
 
 
 def counted(count: int, noun: str) -> str:

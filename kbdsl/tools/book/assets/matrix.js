@@ -3,12 +3,14 @@
 {
   const WIDTH = 56, HEIGHT = 36; // of a cell, in pixels
   const WHOLE = 6000; // up to so many cells all exist, for printing and the browser's own search
+  const PAPER = 950; // the width that a printed matrix shrinks to
   const SPARE = 4; // cells beyond each edge of the view
-  const MEANINGS = ["with it", "without it", "confirms", "LR if present", "LR if absent"];
+  const MEANINGS = ["in the disease", "in others", "confirms", "LR if present", "LR if absent"];
   const view = document.getElementById("matrix"), reading = document.getElementById("reading");
   const form = document.getElementById("controls"), controls = form.elements;
   const sheet = view.appendChild(make("div", { role: "presentation" }));
   view.style.cssText = `--width: ${WIDTH}px; --height: ${HEIGHT}px`;
+  const pages = new Map(CONCEPTS.map(([, path], concept) => [path, concept]).reverse());
   let rows, columns, drawn, active = [0, 0];
   let only = location.hash ? Number(location.hash.slice(1)) : NaN; // a finding's page links here
 
@@ -20,8 +22,17 @@
   const cellAt = (row, column) => rows[row][1].find(([owner]) => owner === columns[column]);
   const clamp = (value, size) => Math.max(0, Math.min(value, size - 1));
 
+  /** The concepts that a filter lets through, if it is in use. A finding brings its values. */
+  function matching({ value }) {
+    if (!value.trim()) return null;
+    const found = new Set(find(value).map((each) => each.concept));
+    CONCEPTS.forEach(([, path], concept) => {
+      if (found.has(pages.get(path))) found.add(concept);
+    });
+    return found;
+  }
+
   function filter() {
-    const matching = ({ value }) => value.trim() && new Set(find(value).map((each) => each.concept));
     const diseases = matching(controls.diseases);
     const findings = CONCEPTS[only] ? new Set([only]) : matching(controls.findings);
     columns = MATRIX.columns.filter((concept) => !diseases || diseases.has(concept));
@@ -85,6 +96,7 @@
     const table = make("table", { role: "presentation" }, top, make("tbody", {}, ...lines));
     table.style.margin = `${(down[0] ?? 0) * HEIGHT}px 0 0 ${(across[0] ?? 0) * WIDTH}px`;
     table.style.width = `calc(var(--side) + ${across.length * WIDTH}px)`;
+    table.style.setProperty("--fit", Math.min(1, PAPER / (200 + across.length * WIDTH)));
     sheet.replaceChildren(table);
     mark();
   }

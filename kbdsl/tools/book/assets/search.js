@@ -88,7 +88,10 @@ function make(tag, attributes, ...children) {
 
   const search = async () => {
     await load();
-    const found = find(input.value), count = found.length.toLocaleString("en");
+    const pages = new Set(); // each is offered once, however many of its values match
+    const isNew = (path) => !pages.has(path) && pages.add(path);
+    const found = find(input.value).filter(({ concept }) => isNew(CONCEPTS[concept][1]));
+    const count = found.length.toLocaleString("en");
     list.replaceChildren(...found.slice(0, MOST).map(option));
     status.textContent = found.length > MOST ? `The first ${MOST} of ${count}` : `${count} found`;
     reveal(input.value.trim() !== "" && document.activeElement === input);
