@@ -24,8 +24,6 @@ from kbdsl.evaluation.requirements import Requirement
 from kbdsl.evaluation.text import as_text
 
 _SHOWN_ERRORS = 10
-_FILE = click.Path(dir_okay=False, path_type=Path)
-_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 @click.command("evaluate")
@@ -48,9 +46,13 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 )
 @click.option("--leave-out", multiple=True, metavar="A,B", help="Columns not to learn from.")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
-@click.option("--report", type=_FILE, metavar="FILE.html", help="Write a self-contained report.")
+@click.option(
+    "--report", type=options.FILE, metavar="FILE.html", help="Write a self-contained report."
+)
 @click.option("--title", help="The report's title. Default: the names of the files.")
-@click.option("--figures", type=_FOLDER, metavar="DIR", help="Save the figures in this folder.")
+@click.option(
+    "--figures", type=options.FOLDER, metavar="DIR", help="Save the figures in this folder."
+)
 @click.option("--figure-format", type=click.Choice(["svg", "png", "pdf"]), default="svg")
 @click.option(
     "--require",

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -11,6 +12,8 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 BACKEND = click.Choice(BACKENDS, case_sensitive=False)
 SHARE = click.FloatRange(0, 1)
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 
 backends = click.option(
     "--backend",
@@ -35,6 +38,11 @@ prefer_present = click.option(
 ignore_unknown = click.option(
     "--ignore-unknown", is_flag=True, help="Skip names that match nothing, and list them."
 )
+
+
+def output(text: str) -> Callable[[Command], Command]:
+    """The file that a command has to be given, as the keyword `output`."""
+    return click.option("--output", "-o", type=FILE, required=True, help=text)
 
 
 def settings(command: Command) -> Command:

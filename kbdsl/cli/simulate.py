@@ -27,13 +27,7 @@ from kbdsl.cli.progress import progress
     default="any",
     help="Patients with any number of diseases (the default), at least one, or exactly one.",
 )
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
-    help="The file to write. Its extension picks the format.",
-)
+@options.output("The file to write. Its extension picks the format.")
 def command(source: str, count: int, output: Path, **design: Any) -> None:
     """Draw simulated patients, with their diagnoses, from the Bayesian network of KB."""
     with progress("Simulating", count) as advance:

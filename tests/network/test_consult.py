@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kbdsl
-from kbdsl.cli.dialogue import Dialogue
-from kbdsl.cli.standing import COMMANDS
+from kbdsl.cli.consult.dialogue import Dialogue
+from kbdsl.cli.consult.standing import COMMANDS
 from kbdsl.tools.consult.lexicon import Lexicon
 from kbdsl.tools.consult.phrases import read_line
 from kbdsl.tools.consult.session import Session

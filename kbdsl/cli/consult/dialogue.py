@@ -10,7 +10,7 @@ import click
 
 from kbdsl.backends.questions import Suggestion
 from kbdsl.cases.readings import NO, YES, parse_number
-from kbdsl.cli import standing
+from kbdsl.cli.consult import standing
 from kbdsl.cli.differential import explanation
 from kbdsl.cli.messages import complain
 from kbdsl.cli.progress import progress

@@ -8,7 +8,7 @@ import click
 from kbdsl import api
 from kbdsl.backends.scores import Settings
 from kbdsl.cli import options
-from kbdsl.cli.dialogue import Dialogue
+from kbdsl.cli.consult.dialogue import Dialogue
 from kbdsl.cli.progress import progress
 from kbdsl.diagnostics import printable
 from kbdsl.tools.consult.session import Session
@@ -37,7 +37,7 @@ def command(
             session.open(path, case_id)
     dialogue = Dialogue(session)
     if sys.stdin.isatty() and sys.stdout.isatty():
-        from kbdsl.cli.prompt import Prompt
+        from kbdsl.cli.consult.prompt import Prompt
 
         prompt = Prompt(dialogue)
         try:

@@ -13,9 +13,9 @@ from prompt_toolkit.completion import (
 from prompt_toolkit.document import Document
 from prompt_toolkit.styles import Style
 
-from kbdsl.cli.dialogue import Dialogue
+from kbdsl.cli.consult.dialogue import Dialogue
+from kbdsl.cli.consult.standing import COMMANDS, answers_to
 from kbdsl.cli.messages import complain
-from kbdsl.cli.standing import COMMANDS, answers_to
 from kbdsl.diagnostics import KbdslError, printable
 from kbdsl.ir.vocabulary import Kind
 from kbdsl.tools.consult.phrases import SEPARATOR, unmarked
