@@ -48,9 +48,6 @@ def command() -> None:
     metavar="TERM",
     help="Only diseases with this feature or a kind of it, by id or label; repeat for more.",
 )
-@click.option(
-    "--annotated-only", is_flag=True, help="Let no disease borrow features from similar ones."
-)
 def hpo(
     ontology: Path,
     annotations: Path,
@@ -58,7 +55,6 @@ def hpo(
     database: str,
     diseases: tuple[str, ...],
     having: tuple[str, ...],
-    annotated_only: bool,
 ) -> None:
     """Import rare diseases from the Human Phenotype Ontology and its annotations.
 
@@ -69,12 +65,7 @@ def hpo(
     codes = re.findall(r"[^\s,;]+", " ".join(diseases)) if diseases else None
     with progress("Importing"):
         imported = import_hpo(
-            ontology,
-            annotations,
-            database=database,
-            diseases=codes,
-            having=having or None,
-            annotated_only=annotated_only,
+            ontology, annotations, database=database, diseases=codes, having=having or None
         )
         imported.save(output)
     for warning in imported.warnings:

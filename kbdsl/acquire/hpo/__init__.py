@@ -38,18 +38,16 @@ def import_hpo(
     database: str = "omim",
     diseases: Iterable[str] | None = None,
     having: Iterable[str] | None = None,
-    annotated_only: bool = False,
 ) -> Imported:
     """Turns `hp.obo` and `phenotype.hpoa` into the text of a knowledge base.
 
     `database` is "omim", "orphanet" or "decipher". For a subset, give the codes of `diseases`,
     or terms: `having` keeps the diseases with a feature that is one of them, or a kind of one.
-    With `annotated_only`, no disease borrows features from those most like it.
     """
     terms = read_ontology(Path(ontology))
     annotated = read_annotations(Path(annotations), terms, database)
     chosen = select(terms, annotated, diseases, having)
-    estimates = estimate(terms, annotated.diseases, chosen, borrow=not annotated_only)
+    estimates = estimate(terms, annotated.diseases, chosen)
     return Imported(
         knowledge_base(terms, annotated, estimates),
         terms.version,

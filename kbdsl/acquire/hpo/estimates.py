@@ -7,13 +7,11 @@ and some that have nothing to do with it. docs/hpo.md gives the formulas.
 import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from itertools import repeat
 
 from msgspec import Struct
 
 from kbdsl.acquire.hpo.annotations import Disease
 from kbdsl.acquire.hpo.ontology import Ontology
-from kbdsl.acquire.hpo.similar import suggested
 
 # Chosen on published patients. Ranks change little around these values.
 RECORDED = 0.2  # of a feature's frequency, before it is shared with the disease's other features
@@ -22,9 +20,9 @@ TEMPER = 0.4  # the power of each likelihood ratio, since features are far from 
 VERBATIM = 1.5  # how much more the annotated term says than one that is merely implied
 
 _ONE_MORE = 0.3  # added to each term's total, so that one annotation does not make it a proof
-_MANY = 1000  # diseases; fewer do not show which terms are common, or which diseases alike
+_MANY = 1000  # diseases; fewer do not show which terms are common
 _DENIED = 0.5  # the likelihood ratio of a term that was looked for and never found
-_TELLING = 1.4  # an implied term with a smaller likelihood ratio is not worth a row
+_TELLING = 1.2  # an implied term with a smaller likelihood ratio is not worth a row
 _VACUOUS = frozenset({"HP:0000001", "HP:0000118"})  # a row on these would explain every finding
 _DEEPEST = 20  # levels that lower a term's numbers, which must not vanish
 
@@ -35,7 +33,7 @@ class Estimates(Struct, frozen=True):
 
 
 def estimate(
-    ontology: Ontology, diseases: Mapping[str, Disease], chosen: Sequence[str], borrow: bool
+    ontology: Ontology, diseases: Mapping[str, Disease], chosen: Sequence[str]
 ) -> Estimates:
     """All diseases inform the numbers, so that a subset keeps the ratios of the whole."""
     caused = {code: _caused(ontology, disease.features) for code, disease in diseases.items()}
@@ -46,10 +44,9 @@ def estimate(
         term: by_chance[term] / VERBATIM ** min(depth + 1, _DEEPEST)
         for term, depth in ontology.depths.items()
     }
-    loans = suggested(caused, chosen) if borrow and len(diseases) >= _MANY else repeat({})
     frames = {}
-    for code, loan in zip(chosen, loans):
-        ratios = _ratios(ontology, diseases[code], caused[code], loan, by_chance)
+    for code in chosen:
+        ratios = _ratios(diseases[code], caused[code], by_chance)
         frames[code] = {term: float(f"{r * background[term]:.3g}") for term, r in ratios.items()}
     return Estimates(frames, _base_rates(ontology, frames, background))
 
@@ -76,24 +73,18 @@ def _by_chance(ontology: Ontology, caused: Collection[Mapping[str, float]]) -> d
 
 
 def _ratios(
-    ontology: Ontology,
-    disease: Disease,
-    caused: Mapping[str, float],
-    loan: Mapping[str, float],
-    by_chance: Mapping[str, float],
+    disease: Disease, caused: Mapping[str, float], by_chance: Mapping[str, float]
 ) -> dict[str, float]:
     """The likelihood ratio of each term that gets a row."""
-    # A denial gives way where a kind of the term is a feature, and to nothing else.
-    denied = [term for term in disease.annotations if term not in caused]
-    ratios = dict.fromkeys(denied, _DENIED)
-    for term in (caused.keys() | loan.keys()).difference(ontology.with_kinds(denied)):
-        chance = 1 - (1 - caused.get(term, 0)) * (1 - loan.get(term, 0))
+    # A denial gives way where a kind of the term is a feature.
+    ratios = {term: _DENIED for term in disease.annotations if term not in caused}
+    for term, chance in caused.items():
         ratio = (1 - chance + chance / by_chance[term]) ** TEMPER
         if term in disease.features:
             ratios[term] = ratio * VERBATIM
         elif ratio >= _TELLING and term not in _VACUOUS:
             ratios[term] = ratio
-    return dict(sorted(ratios.items()))
+    return ratios
 
 
 def _base_rates(

@@ -30,7 +30,7 @@ def knowledge_base(ontology: Ontology, annotations: Annotations, estimates: Esti
     lines = [*_heading(ontology, annotations), *_findings(ontology, estimates.base_rates, words)]
     prior = f"prior 1/{max(len(frames), 2)}"
     for code in sorted(frames, key=lambda code: words[code].name):
-        rows = _rows(ontology, annotations.diseases[code], frames[code], words)
+        rows = _rows(annotations.diseases[code], frames[code], words)
         body = [*_spellings(code, words[code]), prior, "frame {", *rows, "}"]
         lines += ["", f"disease {_title(words[code])} {{", *body, "}"]
     if len(frames) > 1:
@@ -75,20 +75,17 @@ def _findings(
 
 
 def _rows(
-    ontology: Ontology, disease: Disease, frame: Mapping[str, float], words: Mapping[str, Wording]
+    disease: Disease, frame: Mapping[str, float], words: Mapping[str, Wording]
 ) -> Iterator[str]:
-    annotated = disease.annotations.keys()
-    above = set(ontology.with_ancestors(disease.features))
-    for heading, terms in {
-        "": frame.keys() & annotated,
-        "Implied by these": (frame.keys() & above) - annotated,
-        "Not annotated, but seen in similar diseases": frame.keys() - above - annotated,
-    }.items():
-        if heading and terms:
-            yield comment(heading)
+    def each(terms: Iterable[str]) -> Iterator[str]:
         for term in sorted(terms, key=lambda term: words[term].name):
             said = ", ".join(row.text for row in disease.annotations.get(term, ()) if row.text)
             yield f"{words[term].name} sens {frame[term]:g} {said and comment(said)}"
+
+    yield from each(frame.keys() & disease.annotations.keys())
+    if implied := frame.keys() - disease.annotations.keys():
+        yield comment("Implied by these")
+        yield from each(implied)
 
 
 def _title(wording: Wording) -> str:
