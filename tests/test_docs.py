@@ -16,7 +16,10 @@ import pytest
 import kbdsl
 
 ROOT = Path(__file__).parent.parent
-PAGES = ["README.md", *(f"docs/{name}.md" for name in ("tutorial", "language", "backends", "python"))]
+PAGES = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("tutorial", "language", "backends", "python")),
+]
 BLOCK = re.compile(r"^```(\w+) ?([\w./-]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
@@ -44,7 +47,9 @@ def test_the_examples_of_a_page(page, cli, write, monkeypatch):
     assert ran
 
 
-@pytest.mark.parametrize("page", ["README.md", *sorted(p.relative_to(ROOT) for p in ROOT.glob("docs/*.md"))], ids=str)
+@pytest.mark.parametrize(
+    "page", ["README.md", *sorted(p.relative_to(ROOT) for p in ROOT.glob("docs/*.md"))], ids=str
+)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"(?s)```.*?```", "", (ROOT / page).read_text("utf-8"))
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)

@@ -1,9 +1,14 @@
 import json
+from fractions import Fraction
+from itertools import combinations
+from math import comb
+from random import Random
 
 import pytest
 
 import kbdsl
 from benchmarks.networks import NoisyOr
+from tests.backends import generate
 
 CERTAIN = """finding proof; finding veto; finding other
 disease d { prior 0.1; frame { proof sens 0.5 fpr 0; veto sens 0 } }
@@ -157,9 +162,6 @@ def test_the_approximation_is_seeded_and_owns_up():
 
 def test_wide_sweeps_with_checkpoints_agree_with_the_sum_over_all_states():
     """Every pair of 15 findings has a disease; by symmetry, the sum is one over subsets' sizes."""
-    from fractions import Fraction
-    from itertools import combinations
-    from math import comb
 
     size, prior, q, leak = 15, Fraction(1, 20), Fraction(1, 2), Fraction(1, 10)
     silent = (1 - leak) * (1 - prior * q) ** (size - 2)
@@ -194,3 +196,17 @@ def test_results_of_a_large_vocabulary_keep_little_and_answer_all(backend):
     results = large.diagnose_many(cases, top=2)
     assert [result.to_dict(explain=True) | {"case": ""} for result in results] == expected
     assert results[-1].case == "3"
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_approximation_covers_sets_clusters_and_stated_diseases(seed):
+    random = Random(seed)
+    bn = model(
+        "\n".join(generate.knowledge_base(random, diseases=7, related=False, sets=True)), "bn"
+    )
+    case = dict.fromkeys(generate.FINDINGS, True) | {"f1": 0.3, "d6": True}
+    exact = bn.diagnose(case).probabilities
+    bn.budget = 0.0
+    rough = bn.diagnose(case)
+    assert 0 < rough.margin < 0.02
+    assert rough.probabilities == pytest.approx(exact, abs=rough.margin)

@@ -10,7 +10,7 @@ from kbdsl.backends.bn.kernel.jit import inlined, kernel, lean
 from kbdsl.backends.bn.kernel.problem import Problem, between, either, links_of
 
 _RUNS = 24
-_VISITS = 1.2e8  # of links, options and bits, in all runs together: most of a second
+_VISITS = 2e8  # of links, options and bits, in all runs together: most of a second
 _WARM_UP = 0.15  # the share of a run that is not counted
 _STANDARD_ERRORS = 4
 _NEVER = 1e-200  # stands in for 0, so that a run can leave an impossible start
@@ -30,7 +30,7 @@ class Chain(NamedTuple):
 def sample(problem: Problem) -> tuple[float, float]:
     """Returns 0, or -inf if no run found a possible state; and the estimated error."""
     bits, options = len(problem.leak), len(problem.chance)
-    sweeps = max(int(_VISITS / _RUNS / (len(problem.bit) + options + 8 * bits)), 20)
+    sweeps = max(int(_VISITS / _RUNS / (3 * len(problem.bit) + options + 8 * bits)), 20)
     rivals, first_rival = _causes_by_bit(problem)
     # The posterior of each option, then each bit's factors for its leak being off and on.
     size = options + 2 * bits
@@ -87,7 +87,7 @@ def _run(
             _refresh(chain, bit)
         for cause in range(len(problem.gate)):
             _gibbs(problem, chain, cause, weights)
-        for bit in range(bits):
+        for bit in range(sweep % 2, bits, 2):
             _exchange(problem, chain, rivals[first_rival[bit] : first_rival[bit + 1]])
         if sweep < warm:
             continue
@@ -200,9 +200,13 @@ def _exchange(problem: Problem, chain: Chain, rivals: Ints) -> None:
         if chain.choice[cause]:
             active += 1
             leaving = cause if np.random.random() * active < 1 else leaving
-    coming = rivals[int(np.random.random() * len(rivals))] if active else -1
-    if active and not chain.choice[coming]:
-        _choose(problem, chain, leaving, 0)
-        stay = _weight(problem, chain, first[leaving] + 1) * problem.chance[first[coming]]
-        move = _weight(problem, chain, first[coming] + 1) * problem.chance[first[leaving]]
-        _choose(problem, chain, coming if np.random.random() * stay < move else leaving, 1)
+    if leaving < 0 or problem.chance[first[leaving]] == 0:
+        return
+    _choose(problem, chain, leaving, 0)
+    coming, total = leaving, 0.0
+    for cause in rivals:  # each in proportion to its odds, in one pass
+        if not chain.choice[cause]:
+            odds = _weight(problem, chain, first[cause] + 1) / problem.chance[first[cause]]
+            total += odds
+            coming = cause if np.random.random() * total < odds else coming
+    _choose(problem, chain, coming, 1)
