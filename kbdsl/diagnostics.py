@@ -114,6 +114,10 @@ def listing(words: Iterable[str], conjunction: str = "and", most: int = 12) -> s
     return f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
 
 
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def quoted(names: Iterable[str], conjunction: str = "and") -> str:
     return listing((f"`{name}`" for name in names), conjunction)
 

@@ -64,11 +64,13 @@ class Arranger:
             for group in self.groups_of.get(subject, ()):
                 listed.setdefault(group, []).append(subject)
         bundles: list[list[str]] = []
-        home: dict[str, frozenset[str]] = {}
+        homes: dict[str, list[set[str]]] = {}
         for bundle in sorted(listed.values(), key=len, reverse=True):
-            if len(bundle) > 1 and not home.get(bundle[0], frozenset()).issuperset(bundle):
+            whole = set(bundle)
+            if len(whole) > 1 and not any(whole <= home for home in homes.get(bundle[0], ())):
                 bundles.append(bundle)
-                home.update(dict.fromkeys(bundle, frozenset(bundle)))
+                for subject in bundle:
+                    homes.setdefault(subject, []).append(whole)
         return bundles
 
     def _up_to(self, listed: Collection[str], subject: str) -> list[str]:

@@ -81,6 +81,14 @@ disease flu {
     ]
 
 
+def test_a_set_within_one_of_two_that_overlap():
+    rows = "; ".join(f"{name} sens 0.1 fpr 0.1" for name in "abcef")
+    found = errors(f"""finding a; finding b; finding c; finding e; finding f
+    at most one of a, b, c; at most one of a, e, f; at most one of a, b
+    disease d {{ prior 0.1; frame {{ {rows} }} }}""")
+    assert {error.code for error in found} == {"overlap"}
+
+
 def test_the_error_survives_pickling():
     with pytest.raises(kbdsl.KbError) as raised:
         kbdsl.loads("rule r = x")
