@@ -24,13 +24,7 @@ from kbdsl.verify import review
 @click.command("compile")
 @click.argument("source", metavar="KB")
 @click.option("--to", "backend", type=options.BACKEND, required=True, help="The back end.")
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
-    help="The file to write. Its extension picks the format.",
-)
+@options.output("The file to write. Its extension picks the format.")
 @click.option("--no-verify", is_flag=True, help="Compile even if `check` proves a conflict.")
 @options.threshold
 @click.option(

@@ -7,6 +7,7 @@ import click
 
 from kbdsl.acquire.hpo import import_hpo
 from kbdsl.acquire.hpo.annotations import DATABASES
+from kbdsl.cli import options
 from kbdsl.cli.messages import complain
 from kbdsl.cli.progress import progress
 from kbdsl.diagnostics import UsageError, printable
@@ -22,13 +23,7 @@ def command() -> None:
 @command.command("hpo")
 @click.argument("ontology", metavar="hp.obo", type=_FILE)
 @click.argument("annotations", metavar="phenotype.hpoa", type=_FILE)
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
-    help="The .kb file to write.",
-)
+@options.output("The .kb file to write.")
 @click.option(
     "--database",
     type=click.Choice(list(DATABASES), case_sensitive=False),

@@ -1,13 +1,11 @@
 """MB tables and CADIAG relations as CSV, for spreadsheets."""
 
-import math
 from collections.abc import Iterator
 
 from kbdsl.backends.stored import CadiagRelations, MbTables
 
 
 def frame_rows(tables: MbTables) -> Iterator[tuple[object, ...]]:
-    """The ratios are those of each row alone, without any ancestor or rival."""
     yield (
         *("disease", "disease_label", "prior", "finding", "finding_label", "sens", "fpr"),
         *("lr_present", "lr_absent", "derived", "file", "line"),
@@ -18,13 +16,8 @@ def frame_rows(tables: MbTables) -> Iterator[tuple[object, ...]]:
         if not frame.rows:
             yield *owner, *[None] * 9
         for row in frame.rows:
-            ratios = _ratio(row.sens, row.fpr, 0.0), _ratio(1 - row.sens, 1 - row.fpr, 1.0)
-            numbers, source = (row.sens, row.fpr, *ratios), (row.derived, frame.file, row.line)
+            numbers, source = (row.sens, row.fpr, *row.ratios), (row.derived, frame.file, row.line)
             yield *owner, row.subject, title(row.subject), *numbers, *source
-
-
-def _ratio(top: float, bottom: float, of_zeros: float) -> float:
-    return top / bottom if bottom else math.inf if top else of_zeros
 
 
 def relation_rows(relations: CadiagRelations) -> Iterator[tuple[object, ...]]:

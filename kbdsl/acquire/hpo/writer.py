@@ -12,16 +12,16 @@ from kbdsl.syntax.formatter import format_text
 from kbdsl.syntax.layout import WIDTH
 
 _HEADING = """\
-{prefix} diseases, imported by `kbdsl import hpo`. Not for clinical use.
+{prefix} diseases, imported by `kbdsl import hpo`. Not for clinical use. A `sens` here is far below
+the share of patients with the feature: only its ratio to the base rate counts.
 
 This file uses the Human Phenotype Ontology (version {ontology}) and its disease annotations
 (version {annotations}), by the Human Phenotype Ontology Consortium: https://hpo.jax.org. Cite
 Köhler et al., Nucleic Acids Res 42:D966 (2014). The file is no release of the ontology. Read the
 licence before you pass it on: https://hpo.jax.org/app/license
 
-The numbers are kbdsl's, made for ranking diseases: what counts is the ratio of a `sens` to its
-finding's base rate. A `sens` is far below the share of patients with the feature. That share, where
-the annotations give one, follows the row as a comment."""
+The numbers are kbdsl's, made for ranking diseases. The share of patients with a feature, where the
+annotations give one, follows its row as a comment."""
 
 
 def knowledge_base(ontology: Ontology, annotations: Annotations, estimates: Estimates) -> str:
