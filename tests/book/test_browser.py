@@ -110,6 +110,7 @@ def test_a_synonym_filters_the_terms_of_its_finding(page, names_book):
 def test_a_large_matrix_draws_only_what_is_in_view(page, book):
     last = "disease zz { profile { f1799 occurs 0.42 } }"
     visit(page, book(NoisyOr.random(295, 1800, 3000).text() + last) / "matrix.html")
+    page.select_option("[name=rows]", "all")
     assert page.inner_text("#reading").startswith("Rows: 1,800. Columns: 296. Listed: 2,951.")
     page.focus("#matrix")
     page.keyboard.press("Control+End")
@@ -121,6 +122,10 @@ def test_a_large_matrix_draws_only_what_is_in_view(page, book):
     with page.expect_navigation():
         page.keyboard.press("Enter")
     assert page.inner_text("h1") == "zz"
+    page.go_back()
+    page.select_option("[name=rows]", "listed")
+    page.fill("[name=diseases]", "zz; d294")
+    assert page.inner_text("#reading") == "Rows: 11. Columns: 2. Listed: 11. Gaps: 11."
 
 
 def test_a_long_table_goes_on_in_the_matrix(page, book):

@@ -98,12 +98,13 @@ def test_rivals_share_findings_and_differ_in_others():
     assert [each.subject for each in first.for_other] == ["rash"]
 
 
-def test_what_a_disease_shows_by_a_kind_or_a_cluster_does_not_favour_its_rival():
+def test_neither_implied_findings_nor_silence_favour_a_rival():
     kb = kbdsl.loads("""
         finding fever; finding pain; finding colic { is a pain }; finding itch; finding rash
+        finding fat
         cluster stasis { frame { itch sens .8 fpr .1 } }
         disease a { prior .1; frame { fever sens .9 fpr .1; colic sens .9 fpr .1
-          stasis sens .9 fpr .1 } }
+          stasis sens .9 fpr .1; fat sens .01 fpr .5 } }
         disease b { prior .1; frame { fever sens .9 fpr .1; pain sens .5 fpr .2
           itch sens .5 fpr .1; rash sens .3 fpr .1 } }
     """)

@@ -91,7 +91,7 @@ class Rivals:
             likeness[diseases] += weight * weights
         likeness /= self.lengths * self.lengths[own]
         likeness[own] = 0
-        found = []
+        found: list[Rival] = []
         while len(found) < MOST_RIVALS and likeness[other := int(likeness.argmax())] > 0:
             found.append(self._compare(own, other, min(float(likeness[other]), 1)))
             likeness[other] = 0
@@ -127,8 +127,8 @@ def _lean(own: Entry | None, other: Entry | None) -> float:
         return _level(own) - _level(other)
     if other:  # a frequency cannot be set against a degree of confirmation
         return _lean(own, None) - _lean(other, None)
-    if own.fpr:
-        return _level(own) - math.sqrt(own.fpr.value)
     if own.strength == Strength.RULES_OUT:
-        return -math.sqrt(_USUAL)
+        return -math.sqrt(own.fpr.value if own.fpr else _USUAL)
+    if own.fpr:  # being rare in one disease is too little to point to one that is silent on it
+        return max(0.0, _level(own) - math.sqrt(own.fpr.value))
     return _level(own) * own.confirms.value if own.confirms else 0.0

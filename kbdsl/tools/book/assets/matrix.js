@@ -25,7 +25,7 @@
   /** The concepts that a filter lets through, if it is in use. A finding brings its values. */
   function matching({ value }) {
     if (!value.trim()) return null;
-    const found = new Set(find(value).map((each) => each.concept));
+    const found = new Set(value.split(";").flatMap(find).map((each) => each.concept));
     CONCEPTS.forEach(([, path], concept) => {
       if (found.has(pages.get(path))) found.add(concept);
     });
@@ -155,6 +155,8 @@
     else filter();
   });
 
+  // A large matrix is nearly all gaps, so filtering one side should thin out the other.
+  if (MATRIX.rows.length * MATRIX.columns.length > WHOLE) controls.rows.value = "listed";
   if (CONCEPTS[only]) [controls.findings.value, controls.rows.value] = [CONCEPTS[only][0], "listed"];
   if (!MATRIX.rows.some(([, cells]) => cells.some((cell) => figure(cell, 1)))) controls.numbers.value = "0,2";
   addEventListener("pageshow", filter); // by then, the browser has restored the controls
