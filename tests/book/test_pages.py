@@ -67,7 +67,7 @@ def test_ratios_are_those_that_a_diagnosis_uses():
 def test_both_forms_and_missing_priors_lose_no_number(book):
     site = book("""
         finding a; finding b; finding c
-        disease both { prior 0.1; frame { a sens 0.5 fpr 0.1 }
+        disease both { prior 0.1; frame { a sens 0.5 fpr 0.1; c sens 0 fpr 0 }
           profile { a occurs 0.7 confirms 0.3; b confirms always } }
         disease bare { frame { a sens 12.5% fpr 0.25; c sens 0 } }
         disease follows { profile { both occurs often } }
@@ -75,6 +75,7 @@ def test_both_forms_and_missing_priors_lose_no_number(book):
     both, bare = (Page(site / f"diseases/{name}.html") for name in ("both", "bare"))
     assert both.row("a") == ["50% medium profile: 70%", "10%", "30%", "5", "0.56"]
     assert both.row("b") == ["–", "–", "100%", "–", "–"]
+    assert "Says nothing c 0% never" in both.text
     assert both.row("follows")[0] == "75% often"
     assert bare.row("a")[:4] == ["12.5% very seldom", "25%", "–", "0.5"]
     assert "Rules out c 0% never" in bare.text

@@ -7,6 +7,7 @@ from enum import IntEnum
 from msgspec import Struct
 
 from kbdsl.ir.derive import derive
+from kbdsl.ir.forms import Row
 from kbdsl.ir.knowledge import KnowledgeBase
 
 
@@ -58,8 +59,9 @@ def entries_of(kb: KnowledgeBase, owner: str) -> list[Entry]:
     for entry in entries:
         if (sens := entry.sens) and (fpr := entry.fpr):
             derived = sens.derived or fpr.derived
-            entry.if_present = Figure(_ratio(sens.value, fpr.value), derived)
-            entry.if_absent = Figure(_ratio(1 - sens.value, 1 - fpr.value), derived)
+            row = Row(entry.subject, sens.value, fpr.value, line=0)
+            ratios = row.ratios if row.sens or row.fpr else (1.0, 1.0)  # back ends leave it out
+            entry.if_present, entry.if_absent = (Figure(ratio, derived) for ratio in ratios)
         entry.strength = _strength(entry)
     return sorted(entries, key=lambda entry: entry.rank)
 
@@ -88,10 +90,6 @@ def _merged(kb: KnowledgeBase, owner: str) -> Iterator[Entry]:
 
 def _figure(value: float | None, derived: bool) -> Figure | None:
     return None if value is None else Figure(value, derived)
-
-
-def _ratio(given: float, otherwise: float) -> float:
-    return given / otherwise if otherwise else math.inf if given else 1.0
 
 
 def _strength(entry: Entry) -> Strength:

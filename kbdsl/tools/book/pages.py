@@ -9,7 +9,7 @@ from operator import attrgetter
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from kbdsl.diagnostics import printable
+from kbdsl.diagnostics import counted, printable
 from kbdsl.ir.vocabulary import AtLeast, Kind, Not
 from kbdsl.syntax.builder import DEGREE_WORDS
 from kbdsl.tools.book import data, pictures, wording
@@ -73,7 +73,7 @@ def _templates(contents: Contents, root: str) -> Environment:
         "number": wording.number,
         "percent": wording.percent,
         "one_in": wording.one_in,
-        "counted": wording.counted,
+        "counted": counted,
         "span": wording.span,
         "edges": wording.edges,
         "cited": wording.cited,

@@ -64,10 +64,6 @@ def word(share: float) -> str:
     return min(_BETWEEN, key=lambda word: abs(_BETWEEN[word] - math.log(share / (1 - share))))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def span(variant: Range) -> str:
     """Where a term holds."""
     start, end = variant.crisp
