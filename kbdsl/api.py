@@ -50,7 +50,7 @@ def check(*paths: PathLike) -> list[Diagnostic]:
 
 
 def compile(
-    kb: KnowledgeBase,
+    kb: KnowledgeBase | PathLike,
     backend: str,
     *,
     verify: bool = False,
@@ -65,6 +65,7 @@ def compile(
     """
     from kbdsl.backends.registry import build
 
+    kb = kb if isinstance(kb, KnowledgeBase) else load(kb)
     if verify:
         from kbdsl.ir.derive import derive
         from kbdsl.verify import review

@@ -57,7 +57,7 @@ def _table(results: Sequence[Result], names: list[str]) -> Iterator[str]:
         if left >= min(wanted, 28):
             break
     width = max(min(wanted, left), 12)
-    headers = (set_cell_size(_header(result), size) for result, size in zip(results, widths))
+    headers = (set_cell_size(_header(result, size), size) for result, size in zip(results, widths))
     yield click.style("  ".join([" " * width, *headers]).rstrip(), bold=True)
     for name, title in zip(names, titles):
         fitted = title if cell_len(title) <= width else set_cell_size(title, width - 1) + "…"
@@ -65,9 +65,11 @@ def _table(results: Sequence[Result], names: list[str]) -> Iterator[str]:
         yield "  ".join([set_cell_size(fitted, width), *cells]).rstrip()
 
 
-def _header(result: Result) -> str:
+def _header(result: Result, width: int) -> str:
     name = result.backend.upper()
-    return f"{name:>6}" if result.model.gives_probabilities else f"{name} certainty, support"
+    if result.model.gives_probabilities:
+        return f"{name:>6}"
+    return full if len(full := f"{name} certainty, support") <= width else name
 
 
 def _cell(result: Result, name: str, bar: int, width: int) -> str:
@@ -81,7 +83,7 @@ def _cell(result: Result, name: str, bar: int, width: int) -> str:
     status = Status(scores.status[result.row, number])
     word = "" if status is Status.NOT_GENERATED else str(status)
     text = f"{degree:4.2f} {_bar(degree, bar)}{scores.support[result.row, number]:4.0f} {word}"
-    return click.style(text, fg=_STATUS_COLOURS.get(status), dim=not word)
+    return click.style(text.rstrip(), fg=_STATUS_COLOURS.get(status), dim=not word)
 
 
 def _bar(share: float, width: int) -> str:

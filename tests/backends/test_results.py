@@ -122,7 +122,7 @@ def test_cadiag_gives_both_lines_of_a_contradiction():
     ]
     assert list(map(str, verdicts.excluded)) == [
         "scar is present, and never occurs in arthritis (text.kb:2)",
-        "gout is a arthritis",
+        "gout is a kind of arthritis",
     ]
     assert result.verdicts("other").excluded[-1].text == "gout excludes other"
 

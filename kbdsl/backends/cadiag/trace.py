@@ -87,10 +87,10 @@ class Trace:
             yield Step(text, profile.file, row.line), None if source is None else (source, present)
         if confirmed:
             for member in self.vocabulary.children.get(name, ()):
-                yield Step(f"{member} is a {name}"), (model.owner_of[member], True)
+                yield Step(f"{member} is a kind of {name}"), (model.owner_of[member], True)
             return
         for category in self.vocabulary[name].parents:
-            yield Step(f"{name} is a {category}"), (model.owner_of[category], False)
+            yield Step(f"{name} is a kind of {category}"), (model.owner_of[category], False)
         for members in model.sets:
             if owner in members:
                 for rival in members[(self.certainty[members] >= 1) & (members != owner)].tolist():
