@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from kbdsl.cli.messages import COLOURS, show_diagnostics
 from kbdsl.cli.progress import progress
-from kbdsl.diagnostics import Diagnostic, Related, UsageError, listing
+from kbdsl.diagnostics import Diagnostic, Related, UsageError, counted, listing
 from kbdsl.verify import check_with_texts
 from kbdsl.verify.catalogue import checks, explain, no_such_check
 from kbdsl.verify.fixes import fix
@@ -68,7 +68,7 @@ def command(
     else:
         click.echo(FORMATS[form](found), nl=False)
     if fixing:
-        click.echo(f"Made {_counted(repairs, 'repair')}.", err=True)
+        click.echo(f"Made {counted(repairs, 'repair')}.", err=True)
     failing = ("error", "warning") if strict else ("error",)
     raise SystemExit(int(any(diagnostic.severity in failing for diagnostic in found)))
 
@@ -107,14 +107,8 @@ def _for_the_terminal(diagnostic: Diagnostic, whole: bool) -> Diagnostic:
 
 def _summary(diagnostics: Sequence[Diagnostic], files: int) -> str:
     counts = Counter[str](diagnostic.severity for diagnostic in diagnostics)
-    found = listing(
-        _counted(counts[severity], severity) for severity in COLOURS if counts[severity]
-    )
-    summary = f"Checked {_counted(files, 'file')}: {found or 'nothing to report'}."
+    found = listing(counted(counts[severity], severity) for severity in COLOURS if counts[severity])
+    summary = f"Checked {counted(files, 'file')}: {found or 'nothing to report'}."
     if counts["error"] or counts["warning"]:
         summary += " `kbdsl check --explain CODE` says more."
     return summary
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

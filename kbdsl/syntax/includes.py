@@ -21,6 +21,10 @@ from kbdsl.syntax.parser import parse
 from kbdsl.syntax.tree import Include, Source
 
 MAX_FILES = 50_000
+_NOT_SOURCES = {
+    ".json": "a compiled model or a file of cases",
+    **dict.fromkeys((".jsonl", ".csv", ".tsv", ".xlsx"), "a file of cases"),
+}
 
 Reader = Callable[[Path], Source]
 
@@ -98,11 +102,14 @@ def kb_files(name: PathLike) -> list[Path]:
     """The `.kb` files that a file, a folder or the name of a shipped knowledge base stands for."""
     path = Path(name)
     if path.exists() and not path.is_dir():
+        if path.suffix.lower() in _NOT_SOURCES:
+            raise UsageError(f"{path} is {_NOT_SOURCES[path.suffix.lower()]}; name a .kb file here")
         return [path]
     found = sorted(
         file
         for file in path.rglob("*.kb")
-        if not any(part.startswith(".") for part in file.relative_to(path).parts)
+        if not file.is_dir()
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
     )
     if found:
         return found

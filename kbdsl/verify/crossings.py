@@ -1,9 +1,8 @@
 """Linear programs, for shares that sets and hierarchies tie together in more than one way."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import combinations
 
 from kbdsl import graphs
 from kbdsl.verify.shares import Bound, Conflict, Shares
@@ -11,26 +10,36 @@ from kbdsl.verify.structure import Group, Structure
 
 MAX_BOUNDS = 40  # in one program
 MAX_PATIENTS = 2_000  # kinds of them, in one program
-MAX_PROGRAMS = 200  # for one knowledge base
+MAX_PROGRAMS = 1_000  # for one knowledge base
+_MAX_TO_SORT = 500  # bounds, under the members of their groups
 _INFEASIBLE = 2  # a status of `linprog`
 
 
 class Crossings:
     def __init__(self, structure: Structure) -> None:
-        self.structure, self.budget = structure, MAX_PROGRAMS
+        self.structure, self._budget = structure, MAX_PROGRAMS
+        self.undecided: list[list[Bound]] = []  # what was past a limit
 
     def conflicts(self, shares: Shares) -> Iterator[Conflict]:
         groups = [group for group, members in shares.met.items() if len(members) > 1]
-        if len(groups) < 2 or not self.budget or not self._can_cross:
+        if len(groups) < 2 or not self._can_cross:
             return
         for bounds in self._tied(shares, groups):
-            if self.budget and len(bounds) <= MAX_BOUNDS and _cross(self._covered(bounds)):
-                self.budget -= 1
-                if not self._feasible(bounds):
-                    for bound in list(bounds):
-                        rest = [other for other in bounds if other is not bound]
-                        bounds = bounds if self._feasible(rest) else rest
-                    yield self._conflict(bounds)
+            # A share that may be 0 crowds nothing, and sorting very many would be slow.
+            telling = bounds if len(bounds) <= MAX_BOUNDS else [b for b in bounds if b.low]
+            if len(telling) <= _MAX_TO_SORT and not _cross(self._covered(telling)):
+                continue
+            feasible = None
+            if self._budget and len(bounds) <= MAX_BOUNDS:
+                self._budget -= 1
+                feasible = self._feasible(bounds)
+            if feasible is None:
+                self.undecided.append(bounds)
+            elif not feasible:
+                for bound in list(bounds):
+                    rest = [other for other in bounds if other is not bound]
+                    bounds = rest if self._feasible(rest) is False else bounds
+                yield self._conflict(bounds)
 
     @cached_property
     def _can_cross(self) -> bool:
@@ -48,10 +57,12 @@ class Crossings:
             ties[a].append(b)
             ties[b].append(a)
         seen: set[str] = set()
-        for group in groups:
-            if (start := shares.met[group][0]) not in seen:
+        starts = Counter(shares.met[group][0] for group in groups)
+        for start in starts:
+            if start not in seen:
                 seen.update(batch := graphs.reachable([start], ties.__getitem__))
-                yield [shares.bounds[name] for name in batch if name in shares.bounds]
+                if sum(starts[name] for name in batch) > 1:  # one group alone crosses nothing
+                    yield [shares.bounds[name] for name in batch if name in shares.bounds]
 
     def _covered(self, bounds: Sequence[Bound]) -> dict[Group, dict[str, set[str]]]:
         """For each group that parts some of the bounds, those under each of its members."""
@@ -62,8 +73,8 @@ class Crossings:
                     covered[group][name].add(bound.name)
         return {g: parts for g, parts in covered.items() if len(parts) > 1}
 
-    def _feasible(self, bounds: Sequence[Bound]) -> bool:
-        """Whether some mixture of possible patients has all the shares; in doubt, yes."""
+    def _feasible(self, bounds: Sequence[Bound]) -> bool | None:
+        """Whether some mixture of possible patients has all the shares. None if too many."""
         names = {bound.name for bound in bounds}
         covered = self._covered(bounds)
         groups = [set(parts) for parts in covered.values()]
@@ -74,7 +85,7 @@ class Crossings:
             more = (patient | brings for patient in patients)
             patients |= {p for p in more if all(len(group & p) < 2 for group in groups)}
             if len(patients) > MAX_PATIENTS:
-                return True
+                return None
         for group in covered:
             if group.exhaustive and names.issuperset(group.members):
                 patients = {p for p in patients if not p.isdisjoint(group.members)}
@@ -109,8 +120,10 @@ class Crossings:
 
 def _cross(covered: dict[Group, dict[str, set[str]]]) -> bool:
     """Whether two groups share a bound, and neither lies within one member of the other."""
-    wholes = [(set[str]().union(*parts.values()), parts.values()) for parts in covered.values()]
-    return any(
-        a & b and not any(a <= part for part in b_parts) and not any(b <= part for part in a_parts)
-        for (a, a_parts), (b, b_parts) in combinations(wholes, 2)
-    )
+    home: dict[str, tuple[Group, str]] = {}  # the member of the smallest group so far
+    for group in sorted(covered, key=lambda group: -sum(map(len, covered[group].values()))):
+        if len({home.get(name) for part in covered[group].values() for name in part}) > 1:
+            return True
+        for member, part in covered[group].items():
+            home |= dict.fromkeys(part, (group, member))
+    return False

@@ -1,5 +1,7 @@
 """What a written degree says about the true probability."""
 
+from functools import lru_cache
+
 from kbdsl.ir.knowledge import Degree
 
 TOLERANCE = 0.01
@@ -17,6 +19,7 @@ WORD_RANGES = {
 }
 
 
+@lru_cache(maxsize=4096)
 def interval(degree: Degree) -> tuple[float, float]:
     """Only 0 and 1 are exact. The ends of a word's range are rounded numbers too."""
     low = high = degree.value

@@ -9,7 +9,7 @@ from kbdsl.cases.names import fold_keeping_signs
 from kbdsl.diagnostics import CaseError, Diagnostic, Place, Related, quoted
 from kbdsl.ir.knowledge import KnowledgeBase
 from kbdsl.ir.vocabulary import Concept, Exclusion, Expression, Kind
-from kbdsl.verify.theory import span, spelled
+from kbdsl.verify.spelling import span, spelled
 
 _DECLARED = (Kind.FINDING, Kind.CHOICE, Kind.MEASUREMENT, Kind.RULE, Kind.CLUSTER)
 _MAX_NAMED = 8

@@ -1,6 +1,8 @@
 """Proves that every disease is possible, and every patient that a degree speaks of."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 
 from kbdsl import graphs
 from kbdsl.diagnostics import Diagnostic, Place, Related, Severity
@@ -62,6 +64,10 @@ class Logic:
     def _claims(self) -> Iterator[Claim]:
         """Claims of one sign come together, because one patient can bear out many of them."""
         kb, variable = self.kb, self._variable
+        confirming = defaultdict(list)
+        for owner, profile in kb.profiles.items():
+            for each in profile:
+                confirming[each.subject].append((owner, each))
         for sign in (-1, 1):
             for owner, frame in kb.frames.items():
                 own = variable[owner]
@@ -74,13 +80,13 @@ class Logic:
                     if each.occurs and 0 < each.occurs.value < 1:
                         literals = own, sign * variable[each.subject]
                         yield literals, "occurs", each.occurs, each.place
-            for owner, profile in kb.profiles.items():
-                own = sign * variable[owner]
-                for each in profile:
+            for subject, rows in confirming.items():
+                own = variable[subject]
+                for owner, each in rows:
                     if sign > 0 and each.occurs and 0 < each.occurs.value < 1:
                         continue  # `occurs` has claimed this patient
                     if each.confirms and 0 < each.confirms.value < 1:
-                        yield (variable[each.subject], own), "confirms", each.confirms, each.place
+                        yield (own, sign * variable[owner]), "confirms", each.confirms, each.place
             for owner, frame in kb.frames.items():
                 own = -variable[owner]
                 for row in frame:
@@ -106,14 +112,17 @@ class Logic:
         return any(parent in others for parent in self.kb.vocabulary[name].parents)
 
     def _confirming_the_impossible(self, impossible: Collection[str]) -> None:
-        """A row's subject that `confirms always` makes impossible proves what it rules out."""
+        """A row's subject that `confirms always` makes impossible proves what it rules out.
+
+        That is no fault if nobody was ever seen to have it, as in rows counted from patients.
+        """
         prover = self._prover
         if not impossible or all(s.sort is not Sort.CONFIRMS for s in prover.standing):
             return
-        subjects, anyway = row_subjects(self.kb), set[str]()
+        subjects, unseen, anyway = row_subjects(self.kb), _never_seen(self.kb), set[str]()
         for name in impossible:
             literals = [self._variable[name]]
-            if self._is_kind_of(name, anyway):
+            if name in unseen or self._is_kind_of(name, anyway):
                 anyway.add(name)
             elif name in subjects and not prover.possible(literals):
                 others = [s for s in prover.standing if s.sort is not Sort.CONFIRMS]
@@ -172,3 +181,17 @@ class Logic:
         related = with_but(steps)
         message = headline + argument(related)
         self.diagnostics.append(Diagnostic(code, message, place, severity, related))
+
+
+def _never_seen(kb: KnowledgeBase) -> set[str]:
+    """The subjects that several diseases or clusters list, and all of them as `never`."""
+    owners, seen = defaultdict(set), set()
+    frames = ((o, r.subject, (r.sens, r.fpr)) for o, rows in kb.frames.items() for r in rows)
+    profiles = (
+        (o, r.subject, (r.occurs, r.confirms)) for o, rows in kb.profiles.items() for r in rows
+    )
+    for owner, subject, degrees in chain(frames, profiles):
+        owners[subject].add(owner)
+        if any(degree and degree.value for degree in degrees):
+            seen.add(subject)
+    return {subject for subject in owners.keys() - seen if len(owners[subject]) > 1}

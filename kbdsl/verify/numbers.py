@@ -49,6 +49,8 @@ class Numbers:
                     confirming[row.subject].append((owner, row.confirms, row.place))
         for subject, entries in confirming.items():
             self._check("confirms-conflict", subject, entries)
+        if undecided := self._crossings.undecided:
+            self.diagnostics.append(_unchecked(undecided))
 
     def _check(self, code: str, of: str, entries: Iterable[Entry]) -> None:
         bounds = {
@@ -122,6 +124,17 @@ class Numbers:
                 self.diagnostics.append(
                     Diagnostic("base-rate-conflict", message, rate.place, related=steps)
                 )
+
+
+def _unchecked(undecided: list[list[Bound]]) -> Diagnostic:
+    first = sorted(undecided[0], key=lambda bound: bound.place)
+    message = (
+        f"exclusive sets and hierarchies are too entangled to prove that the numbers for "
+        f"{quoted(bound.name for bound in first)} fit together"
+    )
+    if len(undecided) > 1:
+        message += f"; so too in {len(undecided) - 1:,} more groups of numbers"
+    return Diagnostic("numbers-unchecked", message, first[0].place, "note")
 
 
 def _headline(conflict: Conflict, bounds: list[Bound], group: str) -> str:

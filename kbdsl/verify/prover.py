@@ -34,18 +34,14 @@ class Prover:
                 for literal in clause:
                     self._clauses_with[literal].append(clause)
         self._patient: set[int] = set()  # the literals that hold; empty until there is one
-        self._pinned = {TRUE}  # those that must stay
-        self._changed: list[int] = []  # those that differ from the solver's last patient
 
     def possible(self, literals: Sequence[int]) -> bool:
         """Whether a patient can have all these literals."""
-        if self._patient:
-            if self._patient.issuperset(literals):
-                return True
-            for _ in range(_ATTEMPTS):  # with what earlier questions pinned, then afresh
-                if self._adapt(literals):
-                    return True
-                self._undo()
+        if self._patient and (
+            self._patient.issuperset(literals)
+            or any(self._adapt(literals) for _ in range(_ATTEMPTS))
+        ):
+            return True
         if model := self._solve(literals, self._switch):
             self._patient = {v if model[v] else -v for v in range(TRUE, self._size)}
         return bool(model)
@@ -86,39 +82,32 @@ class Prover:
         return [statement for statement in statements if -self._switch[statement] in blamed]
 
     def _adapt(self, literals: Sequence[int]) -> bool:
-        """Makes the literals true, and mends each clause that breaks, without ever going back."""
-        patient, pinned, changed = self._patient, self._pinned, self._changed
-        done = len(changed)
-        for literal in literals:
+        """Makes the literals true and mends each clause that breaks, or else changes nothing."""
+        patient, clauses_with = self._patient, self._clauses_with
+        pinned, changed = {TRUE}, list[int]()  # what must stay, and what was not so before
+        forced, choices = list(literals), list[Clause]()  # choices wait for all that is forced
+        while forced or choices:
+            if not forced:
+                if patient.isdisjoint(clause := choices.pop()):
+                    free = [literal for literal in clause if -literal not in pinned]
+                    forced.append(self._random.choice(free or clause))
+                continue
+            literal = forced.pop()
             if -literal in pinned:
+                patient.difference_update(changed)
+                patient.update(-each for each in changed)
                 return False
-            self._pin(literal)
-        choices: list[Clause] = []  # these wait until all that is forced is known
-        while done < len(changed) or choices:
-            guessing = done == len(changed)
-            clauses = [choices.pop()] if guessing else self._clauses_with.get(-changed[done], ())
-            done += not guessing
-            for clause in filter(patient.isdisjoint, clauses):
-                free = [literal for literal in clause if -literal not in pinned]
-                if not free:
-                    return False
-                if len(free) == 1:
-                    self._pin(free[0])
-                elif guessing:
-                    self._pin(self._random.choice(free))
-                else:
-                    choices.append(clause)
+            pinned.add(literal)
+            if literal in patient:
+                continue
+            patient.remove(-literal)
+            patient.add(literal)
+            changed.append(literal)
+            for clause in clauses_with.get(-literal, ()):
+                if patient.isdisjoint(clause):
+                    free = [each for each in clause if -each not in pinned]
+                    if len(free) > 1:
+                        choices.append(clause)
+                    else:
+                        forced.append((free or clause)[0])
         return True
-
-    def _pin(self, literal: int) -> None:
-        self._pinned.add(literal)
-        if literal not in self._patient:
-            self._patient.remove(-literal)
-            self._patient.add(literal)
-            self._changed.append(literal)
-
-    def _undo(self) -> None:
-        self._patient.difference_update(self._changed)
-        self._patient.update(-literal for literal in self._changed)
-        self._pinned = {TRUE}
-        self._changed.clear()

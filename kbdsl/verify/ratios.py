@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from kbdsl.diagnostics import Diagnostic, Place, Related, quoted
 from kbdsl.ir.knowledge import Degree, KnowledgeBase
@@ -13,7 +14,7 @@ _MAX_WARNINGS = 10  # the worst; the others show once these are mended
 _MAX_STEPS = 200_000  # along the cycles that are looked at
 
 
-class Edge(NamedTuple):
+class Edge(Struct, frozen=True, gc=False):
     """A row. The logarithm of P(owner) / P(subject) is `ratio`, or from `low` to `high`."""
 
     owner: str
@@ -101,7 +102,8 @@ def _warning(cycle: list[Edge], misfit: float) -> Diagnostic:
         )
         for e in cycle
     )
-    owners, subjects = (dict.fromkeys(names) for names in zip(*(edge[:2] for edge in cycle)))
+    owners = dict.fromkeys(edge.owner for edge in cycle)
+    subjects = dict.fromkeys(edge.subject for edge in cycle)
     message = (
         f"the rows for {quoted(subjects)} disagree by a factor of {math.exp(min(misfit, 700)):.3g} "
         f"on how common {quoted(owners)} are"

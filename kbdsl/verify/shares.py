@@ -75,7 +75,7 @@ class Shares:
             if earlier and earlier.low >= floor.low:
                 continue
             ceiling = self.bounds.get(name)
-            if ceiling and floor.low > ceiling.high + EPSILON:
+            if ceiling and _exceeds(floor, ceiling):
                 conflicts.append(self._conflict(floor, ceiling))
                 continue
             floors[name] = floor
@@ -132,6 +132,13 @@ class Shares:
             conflict.reasons += whole.group.steps if whole.group else ()
         conflict.total = sum(bound.low for bound in conflict.bounds)
         return conflict
+
+
+def _exceeds(floor: Floor, ceiling: Bound) -> bool:
+    """However the ends of their ranges are rounded, a smaller share never gets a larger word."""
+    if ceiling.degree.word and floor.bound and floor.bound.degree.word:
+        return floor.bound.degree.value > ceiling.degree.value
+    return floor.low > ceiling.high + EPSILON
 
 
 def _sum(name: str, group: Group, parts: list[tuple[str, Floor]]) -> Floor:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from kbdsl.diagnostics import Place, Related, quoted
 from kbdsl.ir.knowledge import Degree, KnowledgeBase
 from kbdsl.ir.vocabulary import AtLeast, Concept, Exclusion, Expression, Kind, Not, names_in
+from kbdsl.verify.spelling import span, spelled
 
 Clause = list[int]
 TRUE = 1  # the variable that always holds
@@ -199,23 +200,3 @@ class Theory:
         gate = next(self._fresh)
         self.background += [[*literals, -gate], *([gate, -literal] for literal in literals)]
         return gate
-
-
-def span(low: float, high: float) -> str:
-    if math.isinf(low):
-        return f"below {high:g}"
-    return f"from {low:g} up" if math.isinf(high) else f"from {low:g} to {high:g}"
-
-
-def spelled(expression: Expression, nested: bool = False) -> str:
-    match expression:
-        case Not(AtLeast(needed, operands)) if needed > 1 and needed < len(operands):
-            return f"at most {needed - 1} of ({', '.join(map(spelled, operands))})"
-        case Not(operand):
-            return f"not {spelled(operand, nested=True)}"
-        case AtLeast(needed, operands) if needed in (1, len(operands)):
-            text = (" or " if needed == 1 else " and ").join(spelled(o, True) for o in operands)
-            return f"({text})" if nested else text
-        case AtLeast(needed, operands):
-            return f"at least {needed} of ({', '.join(map(spelled, operands))})"
-    return f"`{expression}`"

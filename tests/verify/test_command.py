@@ -213,3 +213,15 @@ def test_the_hooks_and_the_workflow_run(cli, write):
     assert (len(hooks), len(steps)) == (2, 3)
     for command in hooks + steps:
         assert cli(*command.split(), "a.kb").exit_code == 0
+
+
+@pytest.mark.parametrize("name", ["model.json", "cases.CSV"])
+def test_a_model_or_a_table_is_no_source(cli, write, name):
+    result = cli("check", write(name, "{}"))
+    assert result.exit_code == 2
+    assert "name a .kb file" in result.stderr
+
+
+def test_a_folder_may_be_named_like_a_source(cli, write):
+    write("all.kb/a.kb", "finding a\n")
+    assert cli("check", ".").exit_code == 0

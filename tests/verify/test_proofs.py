@@ -4,12 +4,20 @@ from pathlib import Path
 
 import pytest
 
-from kbdsl.verify import check, logic, prover
+import kbdsl
+from kbdsl.verify import check, crossings, logic, prover, verify
 from tests.verify.helpers import codes, errors, lines, marked, reviewed
 
 EXAMPLES = sorted((Path(__file__).parents[1] / "data" / "conformance" / "verify").glob("*.kb"))
 
 FAULTS = {
+    "a kind with the next larger word": """
+        finding pain
+        finding colic { is a pain }  # !
+        disease d { profile {
+          pain occurs often  # !
+          colic occurs very often  # !
+        } }""",
     "an impossible rule that many rows claim": """
         finding a
         rule r = a and not a  # !
@@ -138,6 +146,40 @@ def test_a_finding_that_nobody_was_seen_to_have_is_only_a_warning():
         disease a { prior 0.5; frame { f sens 0 fpr 0; g sens 0.2 } }
         disease b { prior 0.5; frame { f sens 0 fpr 0; g sens 0.7 } }"""
     assert [c for c in codes(reviewed(text)) if c != "unused-finding"] == ["impossible-finding"]
+
+
+def test_a_kind_that_nobody_was_seen_to_have_may_lie_under_a_confirming_finding():
+    text = """
+        finding crystals; finding tophus { is a crystals }
+        disease gout { profile { crystals occurs 0.5 confirms always; tophus occurs never } }
+        disease lupus { profile { crystals occurs 0.1; tophus occurs never } }"""
+    assert codes(reviewed(text)) == ["impossible-finding", "never-suggested"]
+    assert codes(errors(text.replace("0.1; tophus occurs never", "0.1"))) == ["contradiction"]
+
+
+def test_sets_that_nest_are_proved_at_any_depth():
+    depth = 1500
+    text = "finding f0\n" + "".join(
+        f"finding f{n + 1} {{ is a f{n} }}; finding g{n} {{ is a f{n} }}\n"
+        f"at most one of g{n}, f{n + 1}\n"
+        for n in range(depth)
+    )
+    rows = (f"g{n} occurs {0.0001 if n % 100 else 0.05} confirms 0.5" for n in range(depth))
+    assert (
+        verify(kbdsl.loads(f"{text}disease d {{ prior 0.1; profile {{ {'; '.join(rows)} }} }}"))
+        == []
+    )
+
+
+@pytest.mark.parametrize("limit", ["MAX_BOUNDS", "MAX_PATIENTS", "MAX_PROGRAMS"])
+def test_numbers_past_a_limit_of_the_programs_get_a_note(monkeypatch, limit):
+    kb = kbdsl.loads("""
+        finding a; finding b; finding c
+        at most one of a, b; at most one of b, c; at most one of a, c
+        disease d { profile { a occurs 0.4 confirms 0.5; b occurs 0.4; c occurs 0.4 } }""")
+    assert "occurs-conflict" in codes(verify(kb))
+    monkeypatch.setattr(crossings, limit, 0)
+    assert {"occurs-conflict", "numbers-unchecked"} & {*codes(verify(kb))} == {"numbers-unchecked"}
 
 
 def test_the_argument_reads_in_order_across_files(write):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from itertools import combinations, pairwise, product
 from random import Random
 
@@ -96,8 +97,14 @@ def test_the_logical_verdict_is_that_of_brute_force(rng):
     for disease, name, _, confirms in rows:
         patients = obeying(confirms, name, disease, patients)
     possible, but_for_confirms = set().union(*patients), set().union(*unconfirmed)
+    listed = Counter(name for _, name, _, _ in rows)
+    seen = {name for _, name, occurs, confirms in rows if occurs or confirms}
+    unseen = {name for name in listed.keys() - seen if listed[name] > 1}
+    for name in world.plain:  # parents come first
+        if (unseen - possible).intersection(world.parents[name]):
+            unseen.add(name)
     consistent = possible.issuperset(world.diseases) and all(
-        (name in possible or name not in but_for_confirms)
+        (name in possible or name in unseen or name not in but_for_confirms)
         and (occurs != 0.5 or len({name in p for p in patients if disease in p}) == 2)
         and (confirms != 0.5 or len({disease in p for p in patients if name in p}) == 2)
         for disease, name, occurs, confirms in rows

@@ -122,6 +122,7 @@ def counted(rng):
         ill, others = having[disease], [has for has in people if disease not in has]
         bodies[disease] = body = [f"prior {share(disease, people)}"] if others else []
         body.append("profile {")
+        body += [f"{name} occurs never" for name in having if name not in seen]
         for name in seen:
             if name != disease and rng.random() < 0.7:
                 body.append(
