@@ -6,12 +6,13 @@ from pathlib import Path
 
 import click
 
-from kbdsl.cli.messages import complain, show_diagnostics
+from kbdsl.cli.check import show_briefly
+from kbdsl.cli.messages import complain
 from kbdsl.cli.progress import progress
 from kbdsl.diagnostics import KbdslError, KbError, UsageError, printable
 from kbdsl.files import read_bytes, write_text
-from kbdsl.syntax.formatter import format_text
 from kbdsl.syntax.includes import kb_files, read_source
+from kbdsl.tools.formatting import format_sound
 
 
 @click.command("fmt")
@@ -22,14 +23,14 @@ def command(paths: tuple[str, ...], check: bool, diff: bool) -> None:
     """Lay out the .kb files at PATHS in the canonical way.
 
     Folders are searched; `-` reads standard input and writes standard output.
-    A file with syntax errors is left as it is.
+    A file with errors is left as it is, unless they are only of names that it does not declare.
     """
     failed = False
     for file in dict.fromkeys(file for path in paths for file in _files(path)):
         try:
             failed |= _format(file, check or diff, diff)
         except KbError as error:
-            show_diagnostics(error.diagnostics, error.texts, err=True)
+            show_briefly(error.diagnostics, error.texts, err=True)
             failed = True
         except (KbdslError, PermissionError) as error:
             complain(str(error))
@@ -56,7 +57,7 @@ def _format(file: Path | None, check: bool, diff: bool) -> bool:
             raise KbError(read_source(file).diagnostics, {}) from None
         raise KbdslError("standard input is not UTF-8") from None
     with progress(f"Formatting {printable(name)}"):
-        after = format_text(before, name)
+        after = format_sound(before, name)
     if not (file or check):
         click.echo(after.encode(), nl=False)
     elif after != before:

@@ -148,3 +148,17 @@ def test_a_link_and_the_mode_survive(cli, write):
 def test_standard_streams_and_a_missing_file(cli):
     assert cli("fmt", "-", input="finding  é").stdout == "finding é\n"
     assert cli("fmt", "missing.kb").exit_code == 2
+
+
+@pytest.mark.parametrize("text", ["finding  a; finding a", "disease  d { prior 1.5 }"])
+def test_a_file_that_is_wrong_in_itself_is_left(cli, write, text):
+    path = write("a.kb", text)
+    assert (cli("fmt", path).exit_code, path.read_text()) == (1, text)
+
+
+def test_a_name_from_another_file_is_no_error(cli, write):
+    path = write("a.kb", "finding  a { is a b; stage lab }")
+    assert (cli("fmt", path).exit_code, path.read_text()) == (
+        0,
+        "finding a { is a b; stage lab }\n",
+    )

@@ -6,6 +6,7 @@ import pytest
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from kbdsl.tools.lsp.snapshots import LARGE
 from tests.editor.client import Editor
 
 FILES = {
@@ -290,3 +291,24 @@ def test_a_finding_that_only_another_root_uses_is_not_unused(editor, folder):
     editor.write(shared.with_stem("a").as_uri())
     editor.until(lambda: editor.diagnostics.get(shared.as_uri()))
     assert [d.message for d in editor.diagnostics[shared.as_uri()]] == ["nothing uses `idle`"]
+
+
+def test_a_large_knowledge_base_gets_syntax_errors_first_and_names_after_a_pause(tmp_path):
+    (tmp_path / "large.kb").write_text(f"finding fever\n#{' ' * LARGE}\n")
+    (tmp_path / "own.kb").write_text(text := 'include "large.kb"\nrule a = fever and lost\n')
+    own, editor = (tmp_path / "own.kb").as_uri(), Editor(tmp_path)
+
+    def marks():
+        return [(d.range.start.line, d.code) for d in editor.diagnostics[own]]
+
+    try:
+        editor.write(own)
+        editor.write(own, text + "rule b = fevr\n}")
+        assert marks() == [(1, "unknown-name"), (3, "syntax")]
+        editor.until(lambda: marks() == [(1, "unknown-name"), (2, "unknown-name"), (3, "syntax")])
+        editor.write(own, text + "finding heat\n")
+        assert marks() == [(1, "unknown-name")]
+        with pytest.raises(JsonRpcException, match="already declared"):
+            editor.ask("rename", own, "fev|er", new_name="heat")
+    finally:
+        editor.quit()

@@ -9,16 +9,16 @@ from msgspec.structs import replace
 from pygls.exceptions import JsonRpcException
 
 from kbdsl.diagnostics import KbdslError, KbError, Place, printable
-from kbdsl.syntax.formatter import format_text
 from kbdsl.syntax.includes import included_paths
 from kbdsl.syntax.tree import Include, Source
+from kbdsl.tools.formatting import format_sound
 from kbdsl.tools.lsp import names
 from kbdsl.tools.lsp.completion import complete
 from kbdsl.tools.lsp.fixes import fixes
 from kbdsl.tools.lsp.hover import describe
 from kbdsl.tools.lsp.outline import outline
-from kbdsl.tools.lsp.project import Snapshot
 from kbdsl.tools.lsp.server import Server
+from kbdsl.tools.lsp.snapshots import Snapshot
 
 _MOST_CHOICES = 500  # in one answer; the editor asks again as the word grows
 
@@ -152,7 +152,7 @@ def workspace_symbols(params: types.WorkspaceSymbolParams) -> list[types.Workspa
 def formatting(params: types.DocumentFormattingParams) -> list[types.TextEdit]:
     text = server.workspace.get_text_document(params.text_document.uri).source
     try:
-        formatted = format_text(text)
+        formatted = format_sound(text)
     except KbError:
         return []  # the diagnostics say why
     lines = re.split(r"\r\n?|\n", text)

@@ -9,6 +9,7 @@ from kbdsl.ir.forms import Row
 from kbdsl.ir.knowledge import KnowledgeBase
 from kbdsl.ir.vocabulary import Concept, Kind, Range
 from kbdsl.tools.lsp.names import STAGE, Mention
+from kbdsl.verify.spelling import ramps, spelled
 
 _MOST_ROWS = 8
 
@@ -47,16 +48,8 @@ def _number(value: float | None, derived: bool = False) -> str:
     return f"{text} (derived)" if derived else text
 
 
-def _ratio(given: float, otherwise: float) -> float:
-    return given / otherwise if otherwise else float("inf") if given else 1.0
-
-
 def _ratios(row: Row) -> list[str]:
-    """The likelihood ratios of the subject's presence and of its absence."""
-    present, absent = _ratio(row.sens, row.fpr), _ratio(1 - row.sens, 1 - row.fpr)
-    if not (row.sens or row.fpr):
-        present = 0.0  # `sens 0` without an `fpr`
-    return [f"{float(f'{ratio:.3g}'):g}".replace("inf", "∞") for ratio in (present, absent)]
+    return [f"{float(f'{ratio:.3g}'):g}".replace("inf", "∞") for ratio in row.ratios]
 
 
 def _row(kb: KnowledgeBase, owner: str, subject: str) -> Iterator[str]:
@@ -111,13 +104,8 @@ def _facts(kb: KnowledgeBase, concept: Concept) -> Iterator[str]:
 
 
 def _range(variant: Range, unit: str) -> str:
-    ramps = {"from": variant.rise, "to": variant.fall}
-    sides = [
-        f"{side} " + "..".join(f"{end:.10g}" for end in dict.fromkeys(ramp))
-        for side, ramp in ramps.items()
-        if ramp
-    ]
-    return " ".join(sides) + unit + ", under a condition" * bool(variant.condition)
+    condition = f" when {spelled(variant.condition)}" if variant.condition else ""
+    return ramps(variant) + unit + condition
 
 
 def _strongest(kb: KnowledgeBase, concept: Concept) -> Iterator[str]:
@@ -135,7 +123,7 @@ def _strongest(kb: KnowledgeBase, concept: Concept) -> Iterator[str]:
         ]
     if not rows:
         return
-    rows.sort(key=lambda pair: -_ratio(pair[1].sens, pair[1].fpr))
+    rows.sort(key=lambda pair: -pair[1].ratios[0])
     yield f"| {'finding' if concept.kind is Kind.DISEASE else 'in'} | sens | fpr | LR+ | LR− |"
     yield "|---|---|---|---|---|"
     for name, row in rows[:_MOST_ROWS]:

@@ -9,7 +9,8 @@ from kbdsl.diagnostics import Edit, KbdslError, Place
 from kbdsl.ir.vocabulary import Vocabulary
 from kbdsl.syntax import tree
 from kbdsl.syntax.parser import parse
-from kbdsl.tools.lsp.project import Project, Snapshot
+from kbdsl.tools.lsp.project import Project
+from kbdsl.tools.lsp.snapshots import Snapshot
 
 STAGE = "stage "  # before the name of a stage, since stages have a namespace of their own
 
@@ -124,14 +125,14 @@ def declaration_of(snapshot: Snapshot, name: str) -> Place | None:
 def uses(project: Project, file: str, name: str) -> tuple[list[Mention], list[Snapshot]]:
     """Each mention of a name, in every knowledge base that shares a file that mentions it."""
     found: dict[str, list[Mention]] = {}
-    reached = project.snapshots(file)
+    reached = project.snapshots(file, exact=True)
     for snapshot in reached:
         for source in snapshot.sources.values():
             if not found.get(real := project.real(source.file)):
                 found[real] = [
                     m for m in mentions(source, snapshot.kb.vocabulary) if m.name == name
                 ]
-                others = project.snapshots(real) if found[real] else ()
+                others = project.snapshots(real, exact=True) if found[real] else ()
                 reached += [other for other in others if other not in reached]
     return sorted((m for some in found.values() for m in some), key=lambda m: m.place), reached
 

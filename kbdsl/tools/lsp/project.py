@@ -2,52 +2,25 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from kbdsl.diagnostics import Diagnostic, KbdslError, in_order
+from kbdsl.diagnostics import KbdslError
 from kbdsl.files import read_bytes
-from kbdsl.ir.analysis import resolve_root
-from kbdsl.ir.derive import derive
-from kbdsl.ir.knowledge import KnowledgeBase
 from kbdsl.syntax.includes import gather, read_source, roots
 from kbdsl.syntax.parser import parse, plain
 from kbdsl.syntax.tree import Include, Source
+from kbdsl.tools.lsp.snapshots import Snapshot
 
 _MAX_FOLDERS = 5_000  # searched in one workspace, which may be a whole home folder
-_INCLUDE = re.compile(r'(?im)^(?:[^\n#]*;)?[^\S\n]*+include[^\S\n]*["“„”].*')
+_INCLUDE = re.compile(r'(?i)(?:[^#]*;)?\s*+include\s*["“„”]')
 
 
 def _real(file: str) -> str:
     return os.path.realpath(file)
-
-
-@dataclass(eq=False)
-class Snapshot:
-    """One knowledge base at one moment."""
-
-    kb: KnowledgeBase
-    sources: dict[str, Source]
-    errors: list[Diagnostic]  # of syntax and names
-
-    @cached_property
-    def reviewed(self) -> list[Diagnostic]:
-        """All that `check` would show. Slow, and safe to ask for in another thread."""
-        from kbdsl.verify import review
-
-        return review(self.kb, in_order([*self.errors, *derive(self.kb).diagnostics]))
-
-
-def verdicts(snapshots: list[Snapshot]) -> list[Diagnostic]:
-    """What `check` would show beyond the errors of syntax and names."""
-    from kbdsl.verify import merged
-
-    known = {error for snapshot in snapshots for error in snapshot.errors}
-    return [d for d in merged((s.kb, s.reviewed) for s in snapshots) if d not in known]
 
 
 class Project:
@@ -58,16 +31,17 @@ class Project:
         self.buffers: dict[str, str] = {}
         self.real = cache(_real)
         self._parsed: dict[str, tuple[object, Source]] = {}
+        self._skimmed: dict[str, tuple[object, Source]] = {}
         self._homes: dict[str, list[str]] | None = None  # the roots that reach each file
         self._snapshots: dict[str, Snapshot] = {}
+        self._current: set[str] = set()  # the roots whose snapshots have the present text
 
     def edit(self, file: str, text: str) -> None:
         before = self.buffers.get(file)
         self.buffers[file] = text
-        if before is None or _INCLUDE.findall(before) != _INCLUDE.findall(text):
+        if before is None or _include_lines(before) != _include_lines(text):
             self.rescan()
-        for root in self._homes.get(file, ()) if self._homes else ():
-            self._snapshots.pop(root, None)
+        self._current.difference_update(self._homes.get(file, ()) if self._homes else ())
 
     def close(self, file: str) -> None:
         self.buffers.pop(file, None)
@@ -76,37 +50,59 @@ class Project:
     def rescan(self) -> None:
         """For when files may have come, gone or changed on disk."""
         self._homes = None
-        self._snapshots.clear()
+        self._current.clear()
+        self._snapshots = {root: s for root, s in self._snapshots.items() if s.is_large}
         self.real.cache_clear()
 
     def read(self, path: Path) -> Source:
         """A file as the editor has it, else as saved. Only what has changed is parsed again."""
         file = str(path)
-        stamp: object = (text := self.buffers.get(self.real(file)))
-        if text is None:
-            with suppress(OSError):
-                status = path.stat()
-                stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+        stamp = self._stamp(path)
         if file not in self._parsed or self._parsed[file][0] != stamp:
-            self._parsed[file] = stamp, read_source(path) if text is None else parse(text, file)
+            source = parse(stamp, file) if isinstance(stamp, str) else read_source(path)
+            self._parsed[file] = stamp, source
         return self._parsed[file][1]
 
-    def snapshots(self, file: str) -> list[Snapshot]:
-        """The knowledge bases that a file is part of. A file that nothing includes is its own."""
+    def snapshots(self, file: str, *, exact: bool = False) -> list[Snapshot]:
+        """The knowledge bases that a file is part of. A file that nothing includes is its own.
+
+        Unless `exact`, those of a large one may be provisional.
+        """
         if self._homes is None:
             self._homes = self._find_homes()
-        return [self._snapshot(root) for root in self._homes.setdefault(file, [file])]
+        return [self._snapshot(root, exact) for root in self._homes.setdefault(file, [file])]
+
+    def adopt(self, snapshots: Iterable[Snapshot]) -> None:
+        """Takes snapshots that were settled elsewhere in place of the provisional ones."""
+        for snapshot in snapshots:
+            if snapshot.is_large:
+                self._snapshots[snapshot.kb.root] = snapshot
+                self._current.discard(snapshot.kb.root)
 
     def with_neighbours(self, snapshots: list[Snapshot]) -> list[Snapshot]:
         """These, and the knowledge bases that share a file with them and may use what it holds."""
         files = (self.real(file) for snapshot in snapshots for file in snapshot.sources)
         return list(dict.fromkeys(other for file in files for other in self.snapshots(file)))
 
-    def _snapshot(self, root: str) -> Snapshot:
-        if root not in self._snapshots:
-            kb, errors = resolve_root(self.read(Path(root)), self.read)
-            sources = {file: self._parsed[file][1] for file in kb.texts}
-            self._snapshots[root] = Snapshot(kb, sources, in_order(errors))
+    def _stamp(self, path: Path) -> str | tuple[int, int, int] | None:
+        """The text of an open file; for a saved one, what changes whenever its text does."""
+        if (text := self.buffers.get(self.real(str(path)))) is not None:
+            return text
+        with suppress(OSError):
+            status = path.stat()
+            return status.st_mtime_ns, status.st_ctime_ns, status.st_size
+        return None
+
+    def _snapshot(self, root: str, exact: bool) -> Snapshot:
+        if root not in self._current:
+            last, source = self._snapshots.get(root), self.read(Path(root))
+            if last and last.is_large:
+                self._snapshots[root] = last.patched(gather(source, self.read)[0])
+            else:
+                self._snapshots[root] = Snapshot.of(source, self.read)
+            self._current.add(root)
+        if exact:
+            self._snapshots[root] = self._snapshots[root].settled()
         return self._snapshots[root]
 
     def _find_homes(self) -> dict[str, list[str]]:
@@ -130,11 +126,22 @@ class Project:
 
     def _includes(self, path: Path) -> Source:
         """A file's includes alone, so that a huge file that is not being edited costs little."""
-        text = self.buffers.get(self.real(str(path)))
-        if text is None:
-            text = ""
-            with suppress(KbdslError, OSError):
-                text = read_bytes(path).decode("utf-8", "replace")
-        lines = _INCLUDE.findall(plain(text)) if "include" in text.lower() else ()
-        found = (d for line in lines for d in parse(line).declarations if isinstance(d, Include))
-        return Source(str(path), "", tuple(found))
+        file, stamp = str(path), self._stamp(path)
+        if file not in self._skimmed or self._skimmed[file][0] != stamp:
+            text = stamp if isinstance(stamp, str) else _saved_text(path)
+            found = (d for line in _include_lines(text) for d in parse(line).declarations)
+            includes = tuple(d for d in found if isinstance(d, Include))
+            self._skimmed[file] = stamp, Source(file, "", includes)
+        return self._skimmed[file][1]
+
+
+def _saved_text(path: Path) -> str:
+    try:
+        return read_bytes(path).decode(errors="replace")
+    except (KbdslError, OSError):
+        return ""
+
+
+def _include_lines(text: str) -> list[str]:
+    lines = (line for line in plain(text).split("\n") if "include" in line.lower())
+    return [line for line in lines if _INCLUDE.match(line)]

@@ -3,9 +3,11 @@
 import asyncio
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from importlib.metadata import version
 from pathlib import Path
+from typing import TypeVar
 
 from lsprotocol import types
 from pygls.exceptions import FeatureNotificationError
@@ -13,13 +15,37 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from kbdsl.diagnostics import Diagnostic, in_order
-from kbdsl.tools.lsp.project import Project, Snapshot, verdicts
+from kbdsl.tools.lsp.project import Project
 from kbdsl.tools.lsp.protocol import Converter
+from kbdsl.tools.lsp.snapshots import Snapshot, verdicts
+
+T = TypeVar("T")
 
 _BURST = 0.01  # seconds in which keystrokes that queued up are taken as one edit
 _PAUSE = 0.4  # seconds without an edit before the verifier starts
 _TURN = 0.0001  # seconds
 _MOST_SHOWN = 1_000  # diagnostics in one file, the gravest first
+
+
+class _Aside:
+    """Does one job at a time, in a thread that holds up neither an edit nor the exit."""
+
+    def __init__(self) -> None:
+        self._busy = threading.Lock()
+
+    async def run(self, job: Callable[[], T]) -> T:
+        result: Future[T] = Future()
+
+        def work() -> None:
+            with self._busy:
+                if result.set_running_or_notify_cancel():  # not outdated while it waited
+                    try:
+                        result.set_result(job())
+                    except Exception as error:
+                        result.set_exception(error)
+
+        threading.Thread(target=work, daemon=True).start()
+        return await asyncio.wrap_future(result)
 
 
 class Server(LanguageServer):
@@ -34,7 +60,7 @@ class Server(LanguageServer):
         self._published: dict[str, list[types.Diagnostic]] = {}
         self._edited: set[str] = set()  # the URIs that await an answer, be it the same as before
         self._checking: asyncio.Task[None] | None = None
-        self._verifier = threading.Lock()
+        self._resolver, self._verifier = _Aside(), _Aside()
 
     def file(self, uri: str) -> str:
         """The real path of a document. One that was never saved goes by its URI."""
@@ -87,27 +113,17 @@ class Server(LanguageServer):
             await asyncio.sleep(_BURST)
             self._publish()
             await asyncio.sleep(_PAUSE)
-            found = await self._verify(self.project.with_neighbours(self.snapshots()))
+            snapshots = self.project.with_neighbours(self.snapshots())
+            if any(snapshot.is_provisional for snapshot in snapshots):
+                snapshots = await self._resolver.run(lambda: [s.settled() for s in snapshots])
+                self.project.adopt(snapshots)
+                self._publish()
+            found = await self._verifier.run(lambda: verdicts(snapshots))
             line = self.converter().line
             self.verdicts = [(d, line(d.place.file, d.place.line)) for d in found]
             self._publish()
         except Exception as error:  # nobody awaits this task, so the editor is told here
             self.report_server_error(error, FeatureNotificationError)
-
-    async def _verify(self, snapshots: list[Snapshot]) -> list[Diagnostic]:
-        """What the verifier adds, from a thread that holds up neither an edit nor the exit."""
-        result: Future[list[Diagnostic]] = Future()
-
-        def work() -> None:
-            with self._verifier:
-                if result.set_running_or_notify_cancel():  # not outdated while it waited
-                    try:
-                        result.set_result(verdicts(snapshots))
-                    except Exception as error:
-                        result.set_exception(error)
-
-        threading.Thread(target=work, daemon=True).start()
-        return await asyncio.wrap_future(result)
 
     def _publish(self) -> None:
         convert = self.converter()
