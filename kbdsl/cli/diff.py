@@ -28,6 +28,7 @@ _SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "ye
 @click.option("--stage", help="Hide the findings of later stages from the cases.")
 @options.settings
 @options.target
+@options.reading
 @click.option("--format", "form", type=click.Choice(["text", "markdown", "json"]), default="text")
 @click.option("--all", "everything", is_flag=True, help="Do not cut long sections short.")
 @click.option("--exit-code", is_flag=True, help="Exit with 1 if the meaning changed.")
@@ -35,7 +36,6 @@ def command(
     old: str,
     new: str,
     paths: tuple[str, ...],
-    target: str,
     form: str,
     everything: bool,
     exit_code: bool,
@@ -46,9 +46,10 @@ def command(
     Each version is a .kb file, a folder, or the name of a shipped knowledge base. Order, layout,
     comments and moves between files are no change.
     """
+    reading = {name: settings.pop(name) for name in ("target", "id_column", "sheet", "encoding")}
     with progress("Comparing"):
         before, after = api.load(old), api.load(new)
-        cases = api.read_cases(paths, after, target=target) if paths else None
+        cases = api.read_cases(paths, after, **reading) if paths else None
         difference = diff(before, after, cases, **settings)
     most = None if everything else _SHOWN
     if form == "json":

@@ -9,7 +9,8 @@ from pathlib import Path
 import click
 
 from kbdsl.cli import options
-from kbdsl.cli.messages import complain, show_diagnostics
+from kbdsl.cli.check import show_briefly
+from kbdsl.cli.messages import complain
 from kbdsl.cli.progress import progress
 from kbdsl.diagnostics import UsageError, listing, printable
 from kbdsl.files import write_text
@@ -58,7 +59,7 @@ def command(
         write_text(junit_file, junit(reports))
 
     for report in reports:
-        show_diagnostics(report.errors, report.texts, err=True)
+        show_briefly(report.errors, report.texts, err=True)
         if report.reach:
             lines = [click.style(printable(report.root), bold=True)]
             lines += [line for trial in report.trials for line in _trial(trial, verbose)]

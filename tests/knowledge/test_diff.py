@@ -205,3 +205,15 @@ def test_text_stays_text_in_markdown(pieces):
     cells = [tokens[n + 1].children for n, token in enumerate(tokens) if token.type == "td_open"]
     assert [[child.type for child in cell] for cell in cells] == [["code_inline"]] * 4
     assert "".join(cells[2][0].content.split()) == "".join(label.split())
+
+
+@pytest.mark.parametrize("flag", ["risk factor", "ignored", "others unknown"])
+def test_a_flag_is_a_change(flag):
+    difference = edited("female, male", f"female, male; {flag}")
+    assert details(difference.changes) == [("sex", flag, None, "")]
+
+
+def test_the_command_takes_the_options_for_reading_cases(cli, write):
+    kbs = write("old.kb", KB), write("new.kb", KB.replace("prior 20%", "prior 2%"))
+    cases = write("cases.csv", "who,cough\nann,yes\n")
+    assert "~ case ann" in cli("diff", *kbs, cases, "-b", "mb", "--id", "who").stdout

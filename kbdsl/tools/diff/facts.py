@@ -8,6 +8,7 @@ from kbdsl.ir.derive import derive
 from kbdsl.ir.knowledge import Degree, KnowledgeBase, Test
 from kbdsl.ir.vocabulary import BACKENDS, AtLeast, Concept, Expression, Kind, Not, Range
 from kbdsl.tools.testing.judge import worded
+from kbdsl.verify.spelling import connective, ramps, spelled
 
 # A text, or probabilities by their keywords. An empty text is a fact that merely holds.
 Fact = str | dict[str, float]
@@ -85,8 +86,12 @@ def _properties(kb: KnowledgeBase, concept: Concept) -> dict[str, Fact]:
     }
     texts |= {f'unit "{unit.name}"': f"times {unit.times:.15g}" for unit in others if unit}
     facts: dict[str, Fact] = {aspect: text for aspect, text in texts.items() if text}
-    if concept.risk_factor:
-        facts["risk factor"] = ""
+    flags = {
+        "risk factor": concept.risk_factor,
+        "ignored": concept.ignored,
+        "others unknown": concept.others_unknown,
+    }
+    facts |= {flag: "" for flag, is_set in flags.items() if is_set}
     for aspect, rates in (("prior", kb.priors), ("base rate", kb.base_rates)):
         if name in rates:
             facts[aspect] = {"": rates[name].degree.value}
@@ -137,40 +142,24 @@ def _strings(texts: Iterable[str]) -> str:
 
 
 def _range(variant: Range) -> str:
-    ramps = (("from", variant.rise), ("to", variant.fall))
-    words = [
-        f"{keyword} {'..'.join(f'{end:.15g}' for end in dict.fromkeys(ramp))}"
-        for keyword, ramp in ramps
-        if ramp
-    ]
-    words += ["smooth"] * variant.smooth
-    if variant.condition:
-        words.append(f"when {_expression(variant.condition)}")
-    return " ".join(words)
+    condition = f"when {_expression(variant.condition)}" if variant.condition else ""
+    return f"{ramps(variant)} {condition}".strip()
 
 
-def _expression(expression: Expression, nested: bool = False) -> str:
+def _expression(expression: Expression) -> str:
+    return spelled(_tidy(expression), quote="")
+
+
+def _tidy(expression: Expression) -> Expression:
     """With its operands in alphabetical order, and no needless parentheses."""
     match expression:
-        case Not(AtLeast(count, operands)) if 1 < count < len(operands):
-            return f"at most {count - 1} of ({', '.join(sorted(map(_expression, operands)))})"
         case Not(operand):
-            return f"not {_expression(operand, nested=True)}"
+            return Not(_tidy(operand))
         case AtLeast(count, operands):
-            if not (word := _connective(expression)):
-                return f"at least {count} of ({', '.join(sorted(map(_expression, operands)))})"
-            parts = (_expression(each, nested=True) for each in _operands(expression, word))
-            text = f" {word} ".join(sorted(parts))
-            return f"({text})" if nested else text
-        case _:
-            return expression
-
-
-def _connective(expression: AtLeast) -> str:
-    return "and" if expression.count == len(expression.operands) else "or" * (expression.count == 1)
-
-
-def _operands(expression: Expression, word: str) -> list[Expression]:
-    if isinstance(expression, AtLeast) and _connective(expression) == word:
-        return [inner for operand in expression.operands for inner in _operands(operand, word)]
-    return [expression]
+            word, flat = connective(expression), list[Expression]()
+            for each in map(_tidy, operands):
+                joins = word and connective(each) == word
+                flat += each.operands if joins and isinstance(each, AtLeast) else [each]
+            flat.sort(key=lambda each: spelled(each, quote="", nested=bool(word)))
+            return AtLeast(len(flat) if word == "and" else count, tuple(flat))
+    return expression
