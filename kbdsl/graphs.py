@@ -39,6 +39,18 @@ def reverse(graph: Graph) -> dict[str, list[str]]:
     return sources
 
 
+def components(graph: Graph) -> list[list[str]]:
+    """The groups of keys that links connect in either direction, each in the order of the keys."""
+    back, first = reverse(graph), dict[str, str]()
+    groups: dict[str, list[str]] = {}
+    for node in graph:
+        if node not in first:
+            related = reachable([node], lambda name: (*graph[name], *back.get(name, ())))
+            first |= dict.fromkeys(related, node)
+        groups.setdefault(first[node], []).append(node)
+    return list(groups.values())
+
+
 def tangles(graph: Graph) -> list[tuple[list[str], set[str]]]:
     """For each group of nodes that all lead to each other: one cycle in it, and the group."""
     try:

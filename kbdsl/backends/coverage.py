@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 class Coverage:
     def __init__(self, model: "Model", evidence: Evidence, scores: Scores) -> None:
-        self.model, self.scores = model, scores
+        self.model, self.evidence, self.scores = model, evidence, scores
         self.hierarchy = model.observer.closure.hierarchy
         self.present = evidence.spread(evidence.present)  # concepts × cases
 
@@ -46,8 +46,9 @@ class Coverage:
     @cached_property
     def _notable(self) -> Bools:
         """The present findings that call for an explanation. A kind stands for its ancestors."""
-        general = self.hierarchy.has_child(self.present)
-        notable: Bools = self.present & ~general & self.model.needs_explaining[:, None]
+        certain = self.present & self.evidence.spread(self.evidence.low > 0)  # not by a cut alone
+        general = self.hierarchy.has_child(certain)
+        notable: Bools = certain & ~general & self.model.needs_explaining[:, None]
         return notable
 
     def _explained_by(self, cases: Ints, diseases: Ints) -> Bools:

@@ -179,7 +179,7 @@ class FrameTable:
     def _rarity(self) -> tuple[Ints, Ints]:
         """Each row's rank by smallest fpr, then greatest depth, and its inverse. Row -1 is last."""
         depth = ints(self.vocabulary.depth.get(name, 0) for name in self.vocabulary.index)
-        by_rank = np.append(np.lexsort((self.subject, -depth[self.subject], self.fpr)), -1)
+        by_rank = np.append(np.lexsort((self.subject, -depth[self.subject], self.against)), -1)
         rank = np.empty_like(by_rank)
         rank[by_rank] = np.arange(len(by_rank))
         return rank, by_rank

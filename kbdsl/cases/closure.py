@@ -74,7 +74,10 @@ class Closure:
         present, absent = low >= self.cut, high < self.cut
         graded = (low > 0) & (low < 1)
         any_graded = graded.any()
-        if any_graded and graded[self.members.items].any():
+        members = self.members.items
+        if len(members) and (
+            graded[members].any() or (absent[members] & (high[members] > 0)).any()
+        ):
             # What is cut to present excludes its rivals; two rivals above the cut cancel out.
             least, most = present.astype(float), (~absent).astype(float)
             self._relate(least, most)

@@ -108,11 +108,7 @@ class Observer:
         links = {c.name: [*c.parents, *c.parts, *c.inputs] for c in vocabulary.concepts}
         for exclusion in vocabulary.finding_sets:
             links[exclusion.members[0]] += exclusion.members
-        back, block = graphs.reverse(links), dict[str, int]()
-        for name, number in vocabulary.index.items():
-            if name not in block:
-                related = graphs.reachable([name], lambda n: (*links[n], *back.get(n, ())))
-                block |= dict.fromkeys(related, number)
+        block = {n: vocabulary.index[group[0]] for group in graphs.components(links) for n in group}
         return ints([*map(block.__getitem__, vocabulary.index), self.spare])
 
     def _share(self, table: Table, readings: Readings) -> tuple[Sharing, Ints, Ints]:

@@ -96,7 +96,8 @@ def _tighten(
     nodes: Ints, least: Floats, most: Floats, low: Floats, high: Floats, stated: Bools
 ) -> None:
     """A stated degree stands, unless it is on the other side of one half: a contradiction."""
-    had_low, had_high = low[nodes], high[nodes]
+    repeats = abs(low[nodes] - least) + abs(high[nodes] - most) < 1e-12
+    had_low, had_high = np.where(repeats, least, low[nodes]), np.where(repeats, most, high[nodes])
     opposed = ((had_low > 0.5) & (most < 0.5)) | ((had_high < 0.5) & (least >= 0.5))
     stands = stated[nodes] & ~opposed
     low[nodes] = np.where(stands, had_low, np.maximum(had_low, least))

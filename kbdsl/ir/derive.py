@@ -45,6 +45,7 @@ class _Deriver:
 
         diseases = self.vocabulary.names(Kind.DISEASE)
         self.clusters = self.vocabulary.names(Kind.CLUSTER)
+        self.profiled = {row.subject for rows in kb.profiles.values() for row in rows}
         self.owners = sorted(diseases + self.clusters)
         self.summed = self._categories_of_scored(diseases)
         self.tables = {name: self._table(name) for name in self.owners if name not in self.summed}
@@ -87,7 +88,7 @@ class _Deriver:
             return set(graphs.reachable(starts, lambda name: parents.get(name, ())))
 
         with_rows = above([d for d in diseases if d in kb.frames or d in kb.profiles])
-        framed = [d for d in diseases if d in kb.frames or (d in kb.profiles and d in kb.priors)]
+        framed = [d for d in diseases if d in kb.frames]
         for name in sorted(above(framed) & kb.frames.keys()):
             message = f"`{name}` cannot have a frame, because its members have; give it a profile"
             self._say("error", "category-frame", message, kb.places.concepts[name])
@@ -207,6 +208,9 @@ class _Deriver:
             return Profile(owner, self.relative(written[0].place.file), rows)
         if frame is None:
             return Profile(owner, self.relative(self.kb.places.concepts[owner].file), ())
+        if frame.prior is None and frame.rows and owner in self.profiled:
+            message = f"CADIAG leaves the rows of `{owner}` out: it has no `base rate`"
+            self._say("note", "row-left-out", message, self.kb.places.concepts[owner])
         rows = tuple(
             Relation(row.subject, row.line, row.sens, self._confirms(row, frame.prior))
             for row in frame.rows

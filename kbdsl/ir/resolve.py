@@ -1,5 +1,6 @@
 """From syntax trees to one knowledge base, going on past mistakes."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from types import MappingProxyType
@@ -24,6 +25,7 @@ from kbdsl.ir.vocabulary import (
     Vocabulary,
 )
 from kbdsl.syntax import tree
+from kbdsl.syntax.builder import DEGREE_WORDS, canonical, number_value
 
 Declared = TypeVar("Declared", bound=tree.Node)
 Value = TypeVar("Value")
@@ -147,7 +149,10 @@ def _test(scope: Scope, node: tree.Test) -> Test:
         match step:
             case tree.Setting(subject, reading):
                 if name := scope.name(subject, list(Kind), "in a test"):
-                    observations.append(Observation(name, reading.value, reading.place(scope.file)))
+                    said = (
+                        _plain(reading.value) if scope.kinds[name] in _STATABLE else reading.value
+                    )
+                    observations.append(Observation(name, said, reading.place(scope.file)))
             case tree.Expectation():
                 expectations += _expectation(scope, step)
             case tree.Words(keyword, (word,)) if keyword.value == "stage":
@@ -161,6 +166,14 @@ def _test(scope: Scope, node: tree.Test) -> Test:
     title = node.title.value if node.title else f"line {node.keyword.line}"
     place = node.keyword.place(scope.file)
     return Test(title, tuple(observations), tuple(expectations), stage, place)
+
+
+def _plain(degree: str) -> str:
+    """A degree as a case would give it: a word or a fraction becomes a number."""
+    is_special = canonical(degree) in DEGREE_WORDS or re.fullmatch(
+        r"[0-9]+ */ *[1-9][0-9]*", degree
+    )
+    return repr(number_value(degree)) if is_special else degree
 
 
 def _expectation(scope: Scope, node: tree.Expectation) -> Iterator[Expectation]:

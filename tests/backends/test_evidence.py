@@ -73,6 +73,11 @@ def test_a_term_holds_from_the_middle_of_its_ramp(value, expected):
     assert MODEL.diagnose({"calcium": value}).probabilities["d"] == pytest.approx(expected)
 
 
+def test_restating_the_degree_at_the_middle_changes_nothing():
+    result = MODEL.diagnose({"calcium": 2.6, "calcium.normal": 0.5})
+    assert result.probabilities["d"] == pytest.approx(2 / 3)
+
+
 def test_a_stage_hides_later_findings():
     assert bounds("hb.low", {"hb": 9}, stage="history") == (0, 1)
     assert bounds("hb.low", {"hb": 9}, stage="lab") == (1, 1)

@@ -59,6 +59,7 @@ def test_a_kind_stands_in_for_the_member_of_a_set():
     [
         ({"colic": True}, (0.6, 0.1)),
         ({"pain": True, "colic": False}, (0.2, 0.3)),
+        ({"colic": False}, (0.4, 0.9)),
         ({"sex": "male"}, (0.7, 0.2)),
         ({"sex": "female"}, (0.3, 0.8)),
     ],
@@ -72,6 +73,35 @@ def test_a_state_without_a_row_gets_what_the_other_numbers_imply(findings, likel
     disease b { prior 0.75; frame { pain sens 0.4; sex.female sens 0.8 fpr 0.3 } }"""
     a, b = 0.25 * likelihoods[0], 0.75 * likelihoods[1]
     assert model(text, "bn").diagnose(findings).probabilities["a"] == pytest.approx(a / (a + b))
+
+
+@pytest.mark.parametrize(
+    ("rows", "findings"),
+    [
+        (("p sens 0.8 fpr 0.4; k sens 0.2 fpr 0.3", "p sens 0.6 fpr 0.6"), {"k": False}),
+        (("p sens 0.8 fpr 0.4", "k sens 0.3 fpr 0.1"), {"p": False}),
+        (("v.x sens 0.5", "v.y sens 0.9"), {"v": "x"}),
+    ],
+)
+def test_other_states_rows_leave_a_base_rate_whole(rows, findings):
+    text = f"""finding p; finding k {{ is a p }}
+    finding v {{ one of x, y; base rate x 40%; base rate y 60% }}
+    exactly one of a, b, c
+    disease a {{ prior 0.5; frame {{ {rows[0]} }} }}
+    disease b {{ prior 0.25; frame {{ {rows[1]} }} }}
+    disease c {{ prior 0.25 }}"""
+    mb, bn = (model(text, name).diagnose(findings).probabilities["a"] for name in ("mb", "bn"))
+    assert bn == pytest.approx(mb, abs=1e-9)
+
+
+def test_a_case_does_not_depend_on_its_batch():
+    text = """finding p; finding a { is a p }; finding b; exactly one of a, b
+    disease d { prior 10%; frame { b sens 80% fpr 10% } }"""
+    alone, beside = (
+        model(text, "mb").diagnose_many([{"p": 0.2}, *more])[0] for more in ([], [{"a": 0.7}])
+    )
+    assert alone.probabilities == beside.probabilities == {"d": pytest.approx(8 / 17)}
+    assert alone.unexplained == []
 
 
 def test_shares_in_a_hierarchy_add_up_to_the_base_rate():

@@ -78,3 +78,16 @@ def test_overlapping_sets_are_refused_by_bn_alone():
     assert [model.backend for model in kbdsl.models(kb)] == ["mb", "md", "cadiag"]
     with pytest.raises(kbdsl.KbError, match=r"of b, c.*of a, b"):
         kbdsl.compile(kb, "bn")
+
+
+def test_a_category_keeps_its_frame_beside_a_member_with_a_profile():
+    text = """finding f; finding g
+    disease c { prior 0.3; frame { f sens 0.8 fpr 0.1 } }
+    disease m { is a c; prior 0.1; profile { g occurs 0.8 confirms 0.2 } }"""
+    assert list(forms(text).frames) == ["c", "m"]
+
+
+def test_a_cluster_without_a_base_rate_is_noted():
+    text = """finding z; cluster k { frame { z sens 0.9 fpr 0.1 } }
+    disease d { profile { k occurs 0.5 confirms 0.6 } }"""
+    assert ["`base rate`" in note.message for note in forms(text).diagnostics] == [True]

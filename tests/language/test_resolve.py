@@ -127,3 +127,8 @@ def test_a_frame_and_a_profile_may_be_written_apart(write):
     mb, cadiag = (m.diagnose({"f": True}) for m in kbdsl.models("all.kb", ["mb", "cadiag"]))
     assert mb.probabilities["d"] == pytest.approx(0.8)
     assert cadiag.diseases[0].certainty == 0.3
+
+
+def test_a_test_may_give_a_degree_as_a_word_or_fraction():
+    (test,) = kbdsl.loads("finding a; finding b; test { a = very often; b = 3/4 }").tests
+    assert [said.reading for said in test.observations] == ["0.9", "0.75"]

@@ -2,11 +2,12 @@
 
 A state's weight is its prior times P(finding given state) for every finding. Dividing each by what
 a state without a row would get, the *background*, changes no posterior and leaves exactly the
-sparse product that MB computes, with the background in place of `fpr`.
+sparse product that MB computes, with the background in place of `fpr`. Where its other rows give a
+state more or less than the background, it gets a row with line 0, which explains nothing.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -17,110 +18,172 @@ from kbdsl.ir.arrange import Arranger
 from kbdsl.ir.forms import Frame, Row
 
 _MOST = 0.99  # of its parent's background, for a kind; at 1 its absence would be impossible
+_FITTING_ROUNDS = 200
+# A hierarchy is written out for the states that touch it, unless that takes too many rows: more
+# than this number, and more than this many times those that it has.
+_FEW_ROWS, _GROWTH = 20_000, 4
 
 
 def exclusive_root(
     arranger: Arranger, frames: Sequence[Frame], exhaustive: bool
 ) -> tuple[ExclusiveRoot, list[Frame]]:
-    """The root, and the frames of its states: one more if the patient may have none of them.
-
-    Rows that a state needs but the author did not write have line 0, and explain nothing.
-    """
+    """The root, and the frames of its states: one more if the patient may have none of them."""
     total = math.fsum(frame.prior or 0 for frame in frames)
     if not exhaustive and total < 1 - ROUNDING:
         frames = [*frames, Frame(f"none of the set of {frames[0].owner}", 1 - total, "", ())]
         total = 1
-    priors = {frame.owner: (frame.prior or 0) / total for frame in frames}
-    rows_on: dict[str, dict[str, Row]] = {}
-    for frame in frames:
-        for row in frame.rows:
-            rows_on.setdefault(row.subject, {})[frame.owner] = row
-    background = {subject: _leftover(rows, priors, total) for subject, rows in rows_on.items()}
-
-    certain = [s for s, rate in background.items() if rate in (0, 1) and _has_fpr(rows_on[s])]
-    completed = []
-    for frame in frames:
-        if added := list(_missing_rows(arranger, frame, background, certain)):
-            for row in added:
-                rows_on[row.subject][frame.owner] = row
-            frame = replace(frame, rows=arranger.arrange([*frame.rows, *added]))
-        completed.append(frame)
-
-    for subject, rows in rows_on.items():
-        if len(rows) == len(priors):  # any number would do; the mean keeps sums below 1
-            mean = math.fsum(priors[state] * row.sens for state, row in rows.items())
-            background[subject] = min(max(mean, ROUNDING), 1 - 1e-9)
-    _share_under_parents(arranger, background, rows_on, priors)
-    return ExclusiveRoot(priors, dict(sorted(background.items()))), completed
+    shares = _Shares(arranger, frames, total)
+    for group in arranger.groups:
+        shares.fill_rivals(group)
+    shares.fill_certainties()
+    shares.share_under_parents()
+    shares.fill_hierarchies()
+    root = ExclusiveRoot(shares.priors, dict(sorted(shares.background.items())))
+    return root, list(map(shares.completed, frames))
 
 
-def _has_fpr(rows: Mapping[str, Row]) -> bool:
-    return any(row.sens or row.fpr for row in rows.values())
+class _Shares:
+    """P(subject given state), for every subject that some state has a row on."""
 
+    def __init__(self, arranger: Arranger, frames: Sequence[Frame], total: float) -> None:
+        self.arranger, self.vocabulary = arranger, arranger.vocabulary
+        self.priors = {frame.owner: (frame.prior or 0) / total for frame in frames}
+        rows_on: dict[str, dict[str, Row]] = {}
+        for frame in frames:
+            for row in frame.rows:
+                rows_on.setdefault(row.subject, {})[frame.owner] = row
+        self.sens = {s: {state: r.sens for state, r in rows.items()} for s, rows in rows_on.items()}
+        self.rated = {
+            s for s, rows in rows_on.items() if any(r.sens or r.fpr for r in rows.values())
+        }
+        self.background = {s: self._leftover(rows, total) for s, rows in rows_on.items()}
+        self.added: dict[str, list[str]] = {}  # the subjects of each state's new rows
+        self.rarest: dict[str, str] = {}  # the parent whose ratio a state without a row takes over
 
-def _leftover(rows: Mapping[str, Row], priors: Mapping[str, float], total: float) -> float:
-    """P(subject) in the states without a row: what is left of the base rate, within a floor."""
-    rated = {state: row for state, row in rows.items() if row.sens or row.fpr}
-    rest = 1 - math.fsum(priors[state] for state in rows)
-    if not rated or len(rows) == len(priors):
-        return 0.5 if rated else 0.0
-    rest = max(rest, ROUNDING)
-    implied = [row.base_rate(priors[state] * total) for state, row in rated.items()]
-    smallest = min(row.fpr for row in rated.values())
-    floor = min(max((max(implied) - min(implied)) / rest, smallest / 100), smallest, 0.5)
-    rate = math.fsum(implied) / len(implied)
-    left = rate - math.fsum(priors[state] * row.sens for state, row in rated.items())
-    return min(max(left / rest if left > ROUNDING * rate else 0.0, floor), 1 - floor)
+    def _rest(self, states: Iterable[str]) -> float:
+        return 1 - math.fsum(self.priors[state] for state in states)
 
+    def _add(self, state: str, subject: str, sens: float) -> None:
+        self.sens[subject][state] = sens
+        self.added.setdefault(state, []).append(subject)
 
-def _missing_rows(
-    arranger: Arranger, frame: Frame, background: Mapping[str, float], certain: list[str]
-) -> Iterator[Row]:
-    """Where a state cannot do without a row: the background is 0 or 1, which nothing can be
-    divided by, or the state lists a rival of the subject, and so has less room for it."""
-    sens = {row.subject: row.sens for row in frame.rows}
-    listed = set(sens)
-    for number in sorted({group for s in listed for group in arranger.groups_of.get(s, ())}):
-        group = arranger.groups[number]
-        lacking = [s for s in group if s in background and s not in sens]
-        if lacking and not any(arranger.overlaps([*sens, *lacking])):
-            room = max(1 - math.fsum(sens.get(subject, 0) for subject in group), 0)
-            wanted = math.fsum(background[subject] for subject in lacking)
-            sens |= {s: background[s] * (room / wanted if wanted > room else 1) for s in lacking}
-    sens |= {subject: background[subject] for subject in certain if subject not in sens}
-    return (Row(s, rate, rate, 0, derived=True) for s, rate in sens.items() if s not in listed)
+    def _leftover(self, rows: dict[str, Row], total: float) -> float:
+        """For the states without a row: what is left of the base rate, within a floor."""
+        rated = {state: row for state, row in rows.items() if row.sens or row.fpr}
+        if not rated or len(rows) == len(self.priors):
+            return 0.5 if rated else 0.0
+        rest = max(self._rest(rows), ROUNDING)
+        implied = [row.base_rate(self.priors[state] * total) for state, row in rated.items()]
+        smallest = min(row.fpr for row in rated.values())
+        floor = min(max((max(implied) - min(implied)) / rest, smallest / 100), smallest, 0.5)
+        rate = math.fsum(implied) / len(implied)
+        left = rate - math.fsum(self.priors[state] * row.sens for state, row in rated.items())
+        return min(max(left / rest if left > ROUNDING * rate else 0.0, floor), 1 - floor)
 
+    def fill_rivals(self, group: Collection[str]) -> None:
+        """A state that lists a rival has less room for a subject, and the others take the rest."""
+        subjects = [subject for subject in group if subject in self.sens]
+        states = dict.fromkeys(state for subject in subjects for state in self.sens[subject])
+        lacking = {
+            d: own for d in states if (own := [s for s in subjects if d not in self.sens[s]])
+        }
+        if not lacking or any(self.arranger.overlaps(subjects)):
+            return
+        room = {d: max(1 - math.fsum(self.sens[s].get(d, 0) for s in subjects), 0) for d in lacking}
+        due = {s: self.background[s] * self._rest(self.sens[s]) for s in subjects}
+        elsewhere = self._rest(states)
 
-def _share_under_parents(
-    arranger: Arranger,
-    background: dict[str, float],
-    rows_on: Mapping[str, Mapping[str, Row]],
-    priors: Mapping[str, float],
-) -> None:
-    """States share what is left of a kind in proportion to how often they show its parent."""
-    surplus: dict[str, float] = {}  # Σ prior × (P(subject given state) / background - 1)
-    rarest: dict[str, str] = {}  # the parent whose ratio a state without a row takes over
+        def shared(level: dict[str, float]) -> dict[tuple[str, str], float]:
+            wanted = {d: math.fsum(level[s] for s in own) for d, own in lacking.items()}
+            fits = {d: room[d] / wanted[d] if wanted[d] > room[d] else 1 for d in lacking}
+            return {(d, s): level[s] * fits[d] for d, own in lacking.items() for s in own}
 
-    def extra(state: str, subject: str) -> float:
-        while state not in rows_on[subject] and subject in rarest:
-            subject = rarest[subject]
-        row = rows_on[subject].get(state)
-        return priors[state] * (row.sens / background[subject] - 1) if row else 0.0
+        level = {subject: self.background[subject] for subject in subjects}
+        for _ in range(_FITTING_ROUNDS):
+            given = {subject: elsewhere * level[subject] for subject in subjects}
+            for (state, subject), share in shared(level).items():
+                given[subject] += self.priors[state] * share
+            short = {s: due[s] / given[s] for s in subjects if due[s] - ROUNDING > given[s] > 0}
+            if not short:
+                self.background |= level
+                break
+            level |= {s: min(level[s] * factor, _MOST) for s, factor in short.items()}
+        # Numbers that cannot be fitted keep their plain shares.
+        for (state, subject), share in shared(self.background).items():
+            self._add(state, subject, share)
 
-    parents = arranger.vocabulary.parents
-    for subject in arranger.vocabulary.depth:
-        if not background.get(subject):
-            continue
+    def fill_certainties(self) -> None:
+        """Nothing can be divided by a background of 0 or 1, so then every state gets a row."""
+        for subject, own in self.sens.items():
+            if self.background[subject] in (0, 1) and subject in self.rated:
+                for state in [state for state in self.priors if state not in own]:
+                    self._add(state, subject, self.background[subject])
+            if len(own) == len(self.priors):  # any number would do; the mean keeps sums below 1
+                mean = math.fsum(self.priors[state] * sens for state, sens in own.items())
+                self.background[subject] = min(max(mean, ROUNDING), 1 - 1e-9)
+
+    def _ratio(self, state: str, subject: str) -> float:
+        """P(subject given state), over the background."""
+        while state not in self.sens[subject] and subject in self.rarest:
+            subject = self.rarest[subject]
+        return self.sens[subject].get(state, self.background[subject]) / self.background[subject]
+
+    def _above(self, subject: str) -> list[str]:
+        """The nearest ancestors that have a background."""
+        parents, known = self.vocabulary.parents, self.background.get
         above = graphs.reachable(
-            parents.get(subject, ()), lambda n: () if background.get(n) else parents.get(n, ())
+            parents.get(subject, ()), lambda name: () if known(name) else parents.get(name, ())
         )
-        inherited = 0.0
-        if known := [name for name in above if background.get(name)]:
-            parent, rows = min(known, key=background.__getitem__), rows_on[subject]
-            rest = 1 - math.fsum(priors[state] for state in rows)
-            inherited = surplus[parent] - math.fsum(extra(state, parent) for state in rows)
-            rarest[subject], shares = parent, rest + inherited
-            if len(rows) < len(priors) and min(rest, shares) > ROUNDING:
-                background[subject] *= rest / shares
-            background[subject] = min(background[subject], _MOST * background[parent])
-        surplus[subject] = inherited + math.fsum(extra(s, subject) for s in rows_on[subject])
+        return list(filter(known, above))
+
+    def share_under_parents(self) -> None:
+        """States share what is left of a kind in proportion to how often they show its parent."""
+        background, surplus = self.background, dict[str, float]()
+
+        def extra(states: Iterable[str], subject: str) -> float:
+            return math.fsum(self.priors[d] * (self._ratio(d, subject) - 1) for d in states)
+
+        for subject in filter(background.get, self.vocabulary.depth):
+            own, inherited = self.sens[subject], 0.0
+            if above := self._above(subject):
+                parent = self.rarest[subject] = min(above, key=background.__getitem__)
+                rest, inherited = self._rest(own), surplus[parent] - extra(own, parent)
+                if len(own) < len(self.priors) and min(rest, rest + inherited) > ROUNDING:
+                    background[subject] *= rest / (rest + inherited)
+                background[subject] = min(background[subject], _MOST * background[parent])
+            surplus[subject] = inherited + extra(own, subject)
+
+    def fill_hierarchies(self) -> None:
+        """Writes those shares out. A presence weighs the same without; an absence needs them."""
+        above = {s: self._above(s) for s in filter(self.background.get, self.vocabulary.depth)}
+        for family in graphs.components(above):
+            states = dict.fromkeys(state for subject in family for state in self.sens[subject])
+            rows = sum(len(self.sens[subject]) for subject in family)
+            if len(states) * len(family) > max(_FEW_ROWS, _GROWTH * rows):
+                continue
+            for state in states:
+                least = {subject: self.sens[subject].get(state, 0.0) for subject in family}
+                for subject in reversed(family):
+                    least |= {name: max(least[name], least[subject]) for name in above[subject]}
+                for subject in family:
+                    if state not in self.sens[subject]:
+                        share = self.background[subject] * self._ratio(state, subject)
+                        self._add(
+                            state,
+                            subject,
+                            max(share, min(least[subject] / _MOST, _MOST), least[subject]),
+                        )
+
+    def completed(self, frame: Frame) -> Frame:
+        if frame.owner not in self.added:
+            return frame
+        rates = {subject: self.sens[subject][frame.owner] for subject in self.added[frame.owner]}
+        rows = [*frame.rows, *(Row(s, rate, rate, 0, derived=True) for s, rate in rates.items())]
+        # What a row is divided by goes by the backgrounds here, as it goes by `fpr` in MB.
+        arranged = self.arranger.arrange(
+            [Row(r.subject, r.sens, self.background[r.subject], r.line) for r in rows]
+        )
+        restored = (
+            replace(new, fpr=old.fpr, derived=old.derived) for new, old in zip(arranged, rows)
+        )
+        return replace(frame, rows=tuple(restored))
