@@ -1,6 +1,5 @@
 """Finding the files of a knowledge base."""
 
-import glob
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -78,12 +77,27 @@ def matching_paths(pattern: str, folder: Path) -> list[Path]:
         raise KbdslError(f"`{pattern}` must be relative to the file that includes it")
     if not pattern.endswith(".kb") or "\0" in pattern:
         raise KbdslError(f"`{pattern}` must end in `.kb`")
-    wildcards = pattern.replace("[", "[[]")
-    names = sorted(glob.glob(wildcards, root_dir=folder, recursive=True))  # noqa: PTH207
-    if not names:
-        beside = glob.glob(re.sub(r"[^/]*$", "*.kb", wildcards, count=1), root_dir=folder)  # noqa: PTH207
+    if not (names := _glob(pattern, folder)):
+        beside = _glob(re.sub(r"[^/]*$", "*.kb", pattern, count=1), folder)
         raise KbdslError(f"no file matches `{pattern}`{did_you_mean(nearest(pattern, beside))}")
     return [_tidy(folder / name) for name in names]
+
+
+def _glob(pattern: str, folder: Path) -> list[str]:
+    """No wildcard finds what is hidden, and `**` follows no link, which might lead in circles."""
+    written = pattern.split("/")
+    parts = (part if part == "**" else re.sub(r"\*+", "*", part) for part in written)
+    try:
+        found = [
+            path.relative_to(folder) for path in folder.glob("/".join(parts).replace("[", "[[]"))
+        ]
+    except OSError as error:
+        raise KbdslError(f"cannot look for `{pattern}`: {error.strerror}") from error
+    return sorted(
+        path.as_posix()
+        for path in found
+        if all(part in written for part in path.parts if part.startswith("."))
+    )
 
 
 def _tidy(path: Path) -> Path:
@@ -105,12 +119,7 @@ def kb_files(name: PathLike) -> list[Path]:
         if path.suffix.lower() in _NOT_SOURCES:
             raise UsageError(f"{path} is {_NOT_SOURCES[path.suffix.lower()]}; name a .kb file here")
         return [path]
-    found = sorted(
-        file
-        for file in path.rglob("*.kb")
-        if not file.is_dir()
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-    )
+    found = sorted(file for each in _glob("**/*.kb", path) if not (file := path / each).is_dir())
     if found:
         return found
     if str(name) in shipped():

@@ -6,11 +6,13 @@ from collections.abc import Collection, Iterator, Sequence
 from statistics import median_low
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from kbdsl.diagnostics import Diagnostic, Place, Related, quoted
 from kbdsl.ir.derive import derive
 from kbdsl.ir.forms import Frame, Row
 from kbdsl.ir.knowledge import Degree, FrameRow, KnowledgeBase, ProfileRow
-from kbdsl.verify.degrees import EPSILON, FAR, TOLERANCE, interval, percent, shown
+from kbdsl.verify.degrees import EPSILON, FAR, TOLERANCE, interval, likely, percent, shown
 
 _MAX_ROWS_NAMED = 8
 _LEEWAY = 1.1  # the factor by which a sum of estimates may be off
@@ -44,9 +46,13 @@ def incoherences(kb: KnowledgeBase, skip: Collection[Place]) -> Iterator[Diagnos
 def _estimates(kb: KnowledgeBase) -> dict[str, list[Estimate]]:
     found: dict[str, list[Estimate]] = defaultdict(list)
     for name, rate in kb.base_rates.items():
-        found[name].append(Estimate(rate.degree.value, *interval(rate.degree), rate.place))
+        found[name].append(Estimate(rate.degree.value, *likely(rate.degree), rate.place))
     for owner, prior in kb.priors.items():
         for row in kb.frames.get(owner) or kb.profiles.get(owner, ()):
+            if isinstance(row, FrameRow) and not row.fpr and row.subject in kb.base_rates:
+                stated = kb.base_rates[row.subject].degree.value
+                if prior.degree.value * row.sens.value > stated:
+                    row = replace(row, fpr=Degree(0.0))  # the least that it can imply
             if implied := _implied(prior.degree, row):
                 found[row.subject].append(Estimate(*implied, row.place, owner, row))
     return found
@@ -56,12 +62,12 @@ def _implied(prior: Degree, row: FrameRow | ProfileRow) -> tuple[float, float, f
     """The base rate by a row's own numbers, and how low and high rounding could make it."""
     match row:
         case FrameRow(_, sens, Degree() as fpr) if sens.value or fpr.value:
-            ends = zip(interval(sens), interval(fpr))
-            low, high = ([p * s + (1 - p) * f for p in interval(prior)] for s, f in ends)
+            ends = zip(likely(sens), likely(fpr))
+            low, high = ([p * s + (1 - p) * f for p in likely(prior)] for s, f in ends)
             return prior.value * sens.value + (1 - prior.value) * fpr.value, min(low), max(high)
         case ProfileRow(_, Degree() as occurs, Degree() as confirms):
             if occurs.value and confirms.value:
-                (p0, p1), (o0, o1), (c0, c1) = map(interval, (prior, occurs, confirms))
+                (p0, p1), (o0, o1), (c0, c1) = map(likely, (prior, occurs, confirms))
                 rate = prior.value * occurs.value / confirms.value
                 return rate, p0 * o0 / c1, p1 * o1 / c0 if c0 else math.inf
     return None

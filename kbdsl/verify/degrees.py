@@ -33,6 +33,12 @@ def interval(degree: Degree) -> tuple[float, float]:
     )
 
 
+def likely(degree: Degree) -> tuple[float, float]:
+    """For warnings: whoever writes less than 1% has not rounded to whole percents."""
+    value = degree.value
+    return (value / 2, value * 1.5) if value < TOLERANCE else interval(degree)
+
+
 def percent(value: float) -> str:
     """Three digits, or as many as tell the value from 100%."""
     short = f"{100 * value:.3g}" if value < 9 else f"{100 * value:.0f}"

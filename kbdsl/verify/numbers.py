@@ -1,12 +1,13 @@
 """Numbers that no population can have, even with every rounding in their favour."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
+from kbdsl import graphs
 from kbdsl.diagnostics import Diagnostic, Place, Related, Severity, quoted
 from kbdsl.ir.knowledge import Degree, KnowledgeBase
 from kbdsl.verify.crossings import Crossings
-from kbdsl.verify.degrees import EPSILON, interval, percent, shown
+from kbdsl.verify.degrees import EPSILON, interval, likely, percent, shown
 from kbdsl.verify.shares import Bound, Conflict, Shares
 from kbdsl.verify.structure import Structure
 
@@ -14,9 +15,9 @@ Entry = tuple[str, Degree, Place]
 
 # For each code: the patients whom its shares are of, and how to tell one share.
 _WORDING = {
-    "occurs-conflict": ("patients with `{of}`", "`{name}` occurs in `{of}`: {degree}"),
-    "confirms-conflict": ("patients with `{of}`", "`{of}` confirms `{name}`: {degree}"),
-    "fpr-conflict": ("patients without `{of}`", "`{name}` occurs without `{of}`: {degree}"),
+    "occurs-conflict": ("the patients with `{of}`", "`{name}` occurs in `{of}`: {degree}"),
+    "confirms-conflict": ("the patients with `{of}`", "`{of}` confirms `{name}`: {degree}"),
+    "fpr-conflict": ("the patients without `{of}`", "`{name}` occurs without `{of}`: {degree}"),
     "prior-conflict": ("the population", "`{name}` occurs in the population: {degree}"),
 }
 _WORDING["base-rate-conflict"] = _WORDING["prior-conflict"]
@@ -53,8 +54,9 @@ class Numbers:
             self.diagnostics.append(_unchecked(undecided))
 
     def _check(self, code: str, of: str, entries: Iterable[Entry]) -> None:
+        margins = likely if code == "fpr-conflict" else interval
         bounds = {
-            name: Bound(name, degree, place, *interval(degree))
+            name: Bound(name, degree, place, *margins(degree))
             for name, degree, place in entries
             if not (self._skip and place in self._skip)
         }
@@ -98,14 +100,13 @@ class Numbers:
         prior = self.kb.priors.get(owner)
         if not prior or prior.place in self._skip or not (share := interval(prior.degree)[0]):
             return
-        for subject, degree, place in entries:
-            rate = self.kb.base_rates.get(subject)
-            if not rate or place in self._skip or rate.place in self._skip:
+        for name, (subject, degree, place) in self._rated(entries):
+            if (rate := self.kb.base_rates[name]).place in self._skip:
                 continue
             (low, high), (rate_low, rate_high) = interval(degree), interval(rate.degree)
             if share * low > rate_high + EPSILON:
                 verdict, limit = "small", f"at least {percent(share * low)}"
-            elif (most := 1 - share * (1 - high)) < rate_low - EPSILON:
+            elif name == subject and (most := 1 - share * (1 - high)) < rate_low - EPSILON:
                 verdict, limit = "large", f"at most {percent(most)}"
             else:
                 continue
@@ -113,17 +114,29 @@ class Numbers:
             if self._blamed.isdisjoint({*numbers, ("occurs-conflict", place)}):
                 self._blamed.add(("prior-conflict", rate.place))
                 message = (
-                    f"the base rate of `{subject}` is too {verdict}: "
-                    f"`{owner}` alone makes it {limit}"
+                    f"the base rate of `{name}` is too {verdict}: `{owner}` alone makes it {limit}"
                 )
                 steps = (
                     Related(f"the prior of `{owner}` is {shown(prior.degree)}", prior.place),
                     Related(f"`{subject}` occurs in `{owner}`: {shown(degree)}", place),
-                    Related(f"but its base rate is {shown(rate.degree)}", rate.place),
+                    *self._structure.path(subject, name),
+                    Related(f"but the base rate of `{name}` is {shown(rate.degree)}", rate.place),
                 )
                 self.diagnostics.append(
                     Diagnostic("base-rate-conflict", message, rate.place, related=steps)
                 )
+
+    def _rated(self, entries: Iterable[Entry]) -> Iterator[tuple[str, Entry]]:
+        """Each base rate with the rows on its finding, and the largest row that implies it."""
+        rates, seen = self.kb.base_rates, set[str]()
+        for entry in sorted(entries, key=lambda entry: -entry[1].value) if rates else ():
+            if entry[2] not in self._skip:
+                above = graphs.reachable(
+                    entry[:1],
+                    lambda name: [n for n in self._structure.implied(name) if n not in seen],
+                )
+                seen.update(above)
+                yield from ((name, entry) for name in above if name in rates)
 
 
 def _unchecked(undecided: list[list[Bound]]) -> Diagnostic:

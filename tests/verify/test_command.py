@@ -225,3 +225,13 @@ def test_a_model_or_a_table_is_no_source(cli, write, name):
 def test_a_folder_may_be_named_like_a_source(cli, write):
     write("all.kb/a.kb", "finding a\n")
     assert cli("check", ".").exit_code == 0
+
+
+def test_links_that_lead_in_circles_and_hidden_files_are_passed_over(cli, write):
+    write("a.kb", 'include "**/*.kb"\ninclude "parts/**.kb"\nrule r = b\n')
+    write("parts/b.kb", "finding b\n")
+    write("parts/._b.kb", "\0")
+    for name in ("one", "two"):
+        Path("parts", name).symlink_to("..")
+    result = cli("check", "a.kb")
+    assert (result.exit_code, result.stderr[:15]) == (0, "Checked 2 files")

@@ -11,6 +11,11 @@ from tests.verify.helpers import codes, errors, lines, marked, reviewed
 EXAMPLES = sorted((Path(__file__).parents[1] / "data" / "conformance" / "verify").glob("*.kb"))
 
 FAULTS = {
+    "a base rate too small for a row on a kind": """
+        finding pain { base rate 1% }  # !
+        finding colic { is a pain }  # !
+        disease d { prior 30%  # !
+          frame { colic sens 90% fpr 1% } }  # !""",
     "a kind with the next larger word": """
         finding pain
         finding colic { is a pain }  # !

@@ -144,3 +144,20 @@ def test_independent_mistakes_are_still_reported():
         finding a; finding b { is a a }
         disease d { profile { a occurs 0.2 confirms 0.3; b occurs 0.9; f occurs 0.5 } }"""
     assert codes(reviewed(text)) == ["unused-finding", "syntax", "occurs-conflict"]
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("disease b { prior 0.1%; frame { f sens 80% fpr 3% } }", "base-rates-disagree"),
+        ("disease b { prior 1.5%; frame { g sens 90% } }", "base-rates-disagree"),
+        ("disease b { frame { f sens 80% fpr 0.1%; k sens 50% fpr 0.9% } }", "fpr-conflict"),
+    ],
+)
+def test_rare_numbers_do_not_hide_in_the_margin(text, code):
+    common = """
+        finding f; finding k { is a f }; finding g { base rate 0.1% }
+        disease a { prior 0.1%; frame { f sens 90% fpr 0.1%; g sens 50% } }
+    """
+    assert codes(reviewed(common)) == []
+    assert codes(reviewed(common + text)) == [code]
