@@ -1,13 +1,16 @@
 """How long an editor waits, in a knowledge base of 16,500 rows in 301 files.
 
 The target is 300 ms from an edit to its errors of names and syntax.
+With `--ontology`, also in a small file that includes one of an ontology's size.
 """
 
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.check import ontology
 from benchmarks.networks import NoisyOr
 from tests.editor.client import Editor
 
@@ -69,10 +72,24 @@ def measure(folder):
     editor.quit()
 
 
+def measure_beside_an_ontology(folder):
+    (folder / "ontology.kb").write_text(ontology())
+    (folder / "own.kb").write_text(text := 'include "ontology.kb"\n')
+    own, editor = (folder / "own.kb").as_uri(), Editor(folder)
+    report("ontology: open a file that includes it", [timed(editor.write, own)[0]])
+    report("ontology: syntax error", [*edits(editor, own, lambda text: text + "}", "syntax")])
+    editor.write(own, text + "rule r = lost\n")
+    report("ontology: name error", [timed(editor.until, lambda: editor.diagnostics[own])[0]])
+    editor.quit()
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         write_kb(Path(folder))
         measure(Path(folder).resolve())
+    if "--ontology" in sys.argv:
+        with tempfile.TemporaryDirectory() as folder:
+            measure_beside_an_ontology(Path(folder).resolve())
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from lsprotocol import types
@@ -36,6 +37,11 @@ _ICONS = {
 }
 
 
+@lru_cache(maxsize=8)  # for the sake of a huge file that stays as it is
+def _split(text: str) -> list[str]:
+    return re.split(r"\r\n?|\n", text)
+
+
 class Converter:
     """Good for one message, since it remembers the lines of the files that it has seen."""
 
@@ -51,7 +57,7 @@ class Converter:
         if file not in self._lines:
             text = self.project.buffers.get(self.project.real(file))
             text = self.project.read(Path(file)).text if text is None else text
-            self._lines[file] = re.split(r"\r\n?|\n", text)
+            self._lines[file] = _split(text)
         return "".join(self._lines[file][number - 1 : number])
 
     def place(self, file: str, position: types.Position) -> Place:
