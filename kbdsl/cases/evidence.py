@@ -78,15 +78,17 @@ class Evidence:
         """Cases × `width`: for each target, the weights of the patterns that each case shows."""
         if not self.sharing:
             return _combined(pattern, target, weight, (len(self), width), combine)
-        totals = np.zeros((len(self), width))
+        totals = np.zeros((width, len(self)))
         shown = self.sharing.pattern
         by_block = Ragged.grouping(self.sharing.block[concept], len(shown))
         for block in np.flatnonzero(by_block.counts):
             own = by_block[block]
-            shape = max(shown[block].max(), pattern[own].max()) + 1, width
-            table = _combined(pattern[own], target[own], weight[own], shape, combine)
-            combine(totals, table.take(shown[block], axis=0), out=totals)
-        return totals
+            touched = np.bincount(target[own], minlength=width) > 0  # few, of many diseases
+            shape = touched.sum(), max(shown[block].max(), pattern[own].max()) + 1
+            place = touched.cumsum()[target[own]] - 1
+            table = _combined(place, pattern[own], weight[own], shape, combine)
+            totals[touched] = combine(totals[touched], table.take(shown[block], axis=1))
+        return totals.T.copy()
 
     def regroup(self, cases: Ints, group: Ints) -> tuple["Evidence", Ints]:
         """Some of the cases, sharing patterns only within a group; and each pattern's group."""

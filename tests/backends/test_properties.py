@@ -3,7 +3,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 import kbdsl
@@ -68,6 +68,7 @@ def test_bn_recovers_a_noisy_or_network(seed, present, each):
 
 
 @given(randoms)
+@example(Random(5024))  # a cluster that no disease lists contradicts itself
 def test_a_disease_on_its_own_is_the_same_in_bn_and_mb(random):
     lines = generate.knowledge_base(random, diseases=1, certain=True)
     lines += [

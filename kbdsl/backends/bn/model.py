@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Unpack
 
 import numpy as np
 
-from kbdsl.arrays import Floats, Ints, Ragged, floats, ints
+from kbdsl.arrays import Floats, Ints, Ragged, bools, floats, ints
 from kbdsl.backends.bn.network import backgrounds, roots_of
 from kbdsl.backends.mb import MultimembershipBayes
 from kbdsl.backends.scores import Options, Reason, Scores, Settings
@@ -44,6 +44,9 @@ class BayesianNetwork(MultimembershipBayes):
             self.log_prior[states] = np.log(floats(root.states.values()))
 
         self.nodes = ints(index[node.node] for node in stored.nodes)
+        self._is_cluster = bools(f.owner in index for f in stored.frames)
+        self._is_cluster[: self.count] = False
+        self._is_node = np.isin(table.concept, self.nodes)
         self.root = roots_of(table, stored.sets)
         causes = [[table.owner_of[cause] for cause in node.links] for node in stored.nodes]
         roots = self.root.tolist()  # the kernel wants the states of a set next to each other
@@ -73,9 +76,9 @@ class BayesianNetwork(MultimembershipBayes):
             for (rows, _), weights in zip(table.cluster_rows, as_in_mb):
                 private = ~self.is_link[rows]
                 np.add.at(folded.T, table.owner[rows[private]], weights.T[private])
+            # A stated cluster is known. Outside the nodes, a contradiction has been passed up.
             stated = evidence.per_case(evidence.state, table.concept) != 0
-            stated[:, : self.count] = False
-            folded[stated] = 0  # a stated cluster is known, whatever its findings say
+            folded[self._is_cluster & (stated | (np.isnan(folded) & ~self._is_node))] = 0
         folded += self.log_prior
         if evidence.state[self._all_diseases].any():
             self._fix_stated(evidence, folded)
