@@ -29,6 +29,8 @@ finding dyspnea "Shortness of breath"
 finding receptor "ER+"
 finding case "Known case in the family"
 finding sex "Sex" { one of female, male }
+finding age { term old from 60 }
+finding smoking { also "tobacco"; one of never, former }
 finding lipase "Serum lipase" {
   stage lab; cost 8; unit "U/L"; unit "µkat/L" times 60
   term normal to 60; term very_high from 180
@@ -64,6 +66,17 @@ LEXICON = Lexicon(kbdsl.loads(KB).vocabulary)
         ("serum lipase<40, sex = female", {"lipase": "<40", "sex": "female"}),
         ("lipase of 480", {"lipase": "480"}),
         ("very high lipase", {"lipase.very_high": None}),
+        ("cough but no edema", {"cough": None, "edema": False}),
+        ("she has cough without edema", {"cough": True, "edema": False}),
+        ("+cough -edema", {"cough": True, "edema": False}),
+        ("neither cough nor edema", {"cough": False, "edema": False}),
+        ("patient has no cough and no edema", {"cough": False, "edema": False}),
+        (
+            "cough not present, edema -ve, pain none",
+            {"cough": False, "edema": False, "pain": False},
+        ),
+        ("64-year-old male with cough", {"age": "64", "sex.male": None, "cough": True}),
+        ("tobacco never", {"smoking": "never"}),
     ],
 )
 def test_what_is_sure(line, said):
@@ -83,12 +96,24 @@ def test_what_is_sure(line, said):
         ("hypertensive", "hypertension", None),
         ("cough resolved", "cough", None),
         ("ER-", "receptor", None),
-        ("no cough and edema", "cough", False),
+        ("non-hypertensive", "hypertension", False),
+        ("no cough without edema", "cough", False),
     ],
 )
 def test_what_is_asked_about(line, first, value):
     (phrase,) = read_line(LEXICON, line)
     assert (phrase.sure, phrase.names[0], phrase.value) == (False, first, value)
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("no cough and edema", [("cough", False, True), ("edema", False, False)]),
+        ("cough but no edma", [("cough", None, False), ("edema", False, False)]),
+    ],
+)
+def test_no_part_of_a_doubtful_clause_is_dropped(line, said):
+    assert [(p.names[0], p.value, p.sure) for p in read_line(LEXICON, line)] == said
 
 
 @pytest.fixture
@@ -117,7 +142,8 @@ def test_a_doubtful_match_counts_only_once_it_is_accepted(consult):
 def test_values_are_asked_for_and_replace_earlier_ones(consult):
     assert consult("lipase", "3 µkat/L").findings == {"lipase": "3 µkat/L"}
     assert consult("lipase", "cough").findings == {"cough": True}
-    assert "lipase: unknown" not in consult("lipase 480, lipase normal").stdout
+    assert consult("smoking", "never").findings == {"smoking.never": True}
+    assert "lipase: unknown" not in consult("lipase 40, lipase normal").stdout
     assert consult("lipase 480", "lipase normal").findings == {"lipase.normal": True}
     assert consult("male", "female", "cough", "cough unknown").findings == {"sex.female": True}
 
@@ -143,6 +169,12 @@ def test_a_refused_entry_changes_nothing(consult):
     assert (ran.findings, ran.exit_code) == ({"colic": True}, 1)
     for message in ("contradicts itself", "not a declared unit", "between 0 and 1", "no back end"):
         assert message in ran.stderr
+
+
+@pytest.mark.parametrize("line", ["male, female", "edema, no edema", "lipase 480, lipase normal"])
+def test_a_line_that_contradicts_itself_is_refused(consult, line):
+    ran = consult("cough", line)
+    assert ran.findings == {"cough": True} and "contradicts itself" in ran.stderr
 
 
 def test_what_is_settled_and_unexplained_is_shown(consult):
@@ -188,8 +220,8 @@ def test_no_other_file_is_replaced_unasked(consult, write):
 
 def test_labels_cannot_steer_the_terminal(cli, write):
     source = write("a.kb", KB.replace('"Edema"', '"Ede\x9b2Jma"'))
-    ran = cli("consult", source, input="edema\nwhy edema\nedma\nno\nforget edema\nnext\nx\x1b[2J\n")
-    assert "2Jma" in ran.stdout
+    ran = cli("consult", source, input="edema\nwhy edema\nedma\nno\nnext\nx\x1b[2J\nsave \0\n")
+    assert "2Jma" in ran.stdout and "cannot be the name of a file" in ran.stderr
     assert not {"\x9b", "\x1b"} & set(ran.output)
 
 

@@ -93,8 +93,9 @@ class Dialogue:
             return phrase
         if match[2] and phrase.value is not None:
             return phrase
-        value = read_value(match[2]) if match[2] else phrase.value
-        return Phrase(match[1], [self.suggested[int(match[1]) - 1].name], value, True)
+        name = self.suggested[int(match[1]) - 1].name
+        value = read_value(match[2], self.vocabulary[name]) if match[2] else phrase.value
+        return Phrase(match[1], [name], value, True)
 
     def _settle(self, phrase: Phrase, entering: bool = False) -> str | None:
         """The concept that is meant. In any doubt, the user decides."""
@@ -118,14 +119,15 @@ class Dialogue:
     def _ask_value(self, name: str) -> Value | None:
         question, answers = standing.question(self.vocabulary, name)
         answer = self._ask(f"{question}: ", answers)
+        value = read_value(answer, self.vocabulary[name])
         try:
-            self.session.interpreter.read(name, read_value(answer))
+            self.session.interpreter.read(name, value)
         except CaseError:
             if answer.partition(" ")[0] not in standing.COMMANDS and not self._is_finding(answer):
                 raise
             self._held_back.append(answer)
             return None
-        return read_value(answer) if answer else None
+        return value if answer else None
 
     def _ask(self, prompt: str, answers: list[str]) -> str:
         """Empty if the user has moved on, or the input has ended."""
@@ -241,6 +243,8 @@ def _say(lines: Iterable[str]) -> None:
 
 
 def _path(text: str) -> Path:
+    if printable(text) != text:
+        raise UsageError(f"`{text}` cannot be the name of a file")
     return Path(os.path.expanduser(text.strip("\"'")))  # noqa: PTH111
 
 

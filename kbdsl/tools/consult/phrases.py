@@ -6,26 +6,37 @@ from typing import NamedTuple
 
 from kbdsl.cases.readings import GAPS, NO, YES
 from kbdsl.diagnostics import CaseError
-from kbdsl.ir.vocabulary import Kind
+from kbdsl.ir.vocabulary import Concept, Kind
 from kbdsl.tools.consult.lexicon import Lexicon
 
 Value = bool | float | str
 
 _LONGEST = 2000  # characters of a line
 _DEGREES: dict[Value, str] = {
-    False: "no|not|never|without|denies|denied|absent|negative for|no sign of|no signs of",
-    True: "has|with|present|positive for",
+    False: "no|not|never|without|denies|denied|absent|neither|negative for|no sign of"
+    "|no signs of|no evidence of",
+    True: "has|with|present|positive for|reports|complains of",
     0.25: "unlikely|doubtful|probably not|probably no",
     0.5: "maybe|perhaps|possible|possibly|uncertain|unsure",
     0.75: "probable|probably|likely",
 }
-MARKS = {word: degree for degree, words in _DEGREES.items() for word in words.split("|")}
+_MARKS = {word: degree for degree, words in _DEGREES.items() for word in words.split("|")}
 _SIGNS: dict[str, Value] = {"+": True, "-": False, "−": False, "!": False, "?": 0.5}
 _MARK = re.compile(
-    rf"\s*(?:([-+−!?])|({'|'.join(sorted(MARKS, key=len, reverse=True))})\s)\s*", re.IGNORECASE
+    r"\s*(?:(?:s?he|(?:the )?patient|pt)\s+)?(?:(?:has|reports)\s+(?=no\s))?"
+    rf"(?:([-+−!?])|({'|'.join(sorted(_MARKS, key=len, reverse=True))})\s)\s*",
+    re.IGNORECASE,
 )
+# What may follow a name, beside all that a table of cases may hold.
+_ANSWERS: dict[str, Value] = {
+    **{word: degree for word, degree in _MARKS.items() if isinstance(degree, float)},
+    **dict.fromkeys(("not", "never", "none", "denied", "not present", "-ve"), False),
+    "+ve": True,
+}
+_NEGATION = re.compile(r"(?i)\b(?:no[nt]?|none|never|without|den(?:y|ies|ied)|absent|negative)\b")
 _BETWEEN = re.compile(r"\s*(?:[=:]|\s(?:is|was|of)\s)\s*|\s+|(?=[<>≤≥])", re.IGNORECASE)
 _NUMERIC = re.compile(r"[<>≤≥=\s]*[-+−]?[.,]?\d")
+_AGE = re.compile(r"(?i)(?:an? )?(\d+)[- ]?(?:years?[- ]old|y/?o)\b\s*(.*)")
 SEPARATOR = re.compile(r";|,(?!\d)|(?<!\d),")  # not a decimal comma
 
 
@@ -50,26 +61,21 @@ def read_line(lexicon: Lexicon, line: str) -> list[Phrase]:
                 phrases.append(phrase)
                 break
         else:
-            phrases += _joined(lexicon, text) or [_doubtful(lexicon, text)] if text else []
+            phrases += _several(lexicon, text) if text else []
         clauses = clauses[count:]
     return phrases
 
 
-def read_value(text: str) -> Value:
-    """A word for a degree as that degree; anything else is left to the reader of cases."""
+def read_value(text: str, concept: Concept) -> Value:
+    """A word for a degree as that degree. A finding's own values, such as `none`, stay words."""
     text = text.strip(" ()")
-    word = " ".join(text.casefold().split())
-    return (
-        MARKS[word]
-        if isinstance(MARKS.get(word), float) or word in ("not", "never", "denied")
-        else text
-    )
+    return text if concept.parts else _ANSWERS.get(" ".join(text.casefold().split()), text)
 
 
 def unmarked(text: str) -> tuple[str, Value | None]:
     """The text without a leading `no`, `maybe` or the like, and what that says."""
     if mark := _MARK.match(text):
-        return text[mark.end() :], _SIGNS[mark[1]] if mark[1] else MARKS.get(mark[2].casefold())
+        return text[mark.end() :], _SIGNS[mark[1]] if mark[1] else _MARKS.get(mark[2].casefold())
     return text, None
 
 
@@ -86,7 +92,7 @@ def _readings(text: str) -> Iterator[tuple[str, Value | None]]:
     if text[:1] not in _SIGNS:
         for cut in reversed(list(_BETWEEN.finditer(text))):
             if cut.start() and text[cut.end() :]:
-                yield text[: cut.start()], read_value(text[cut.end() :])
+                yield text[: cut.start()], text[cut.end() :].strip(" ()")
 
 
 def _spelled(lexicon: Lexicon, text: str, whole: bool = False) -> Phrase | None:
@@ -97,32 +103,64 @@ def _spelled(lexicon: Lexicon, text: str, whole: bool = False) -> Phrase | None:
         if names and not (
             whole and isinstance(value, str) and SEPARATOR.search(text[len(words) :])
         ):
-            return Phrase(words, names, value, len(names) == 1)
+            return _phrase(lexicon, words, names, value, len(names) == 1)
     return None
 
 
+def _several(lexicon: Lexicon, text: str) -> list[Phrase]:
+    """A clause such as `fever but no cough` or `+fever -cough`. One part in doubt puts all so."""
+    if (aged := _AGE.fullmatch(text)) and (names := lexicon.sure("age")):
+        units = lexicon.vocabulary[names[0]].units
+        age = Phrase("age", names, aged[1] + " years" * bool(units), len(names) == 1)
+        return [age, *read_line(lexicon, aged[2])]
+    turns = [r"but\s", *[r"(?=[-+−]\s*[^\W\d]{3})"] * (text[0] in _SIGNS)]
+    if unmarked(text)[1] in (None, True):  # `no pain without exertion` denies neither
+        turns.append(r"(?=with(?:out)?\s)")
+    pieces = re.split(rf"(?i)\s+(?:{'|'.join(turns)})", " ".join(text.split()))
+    known = [_joined(lexicon, piece) for piece in pieces]
+    if not known[0]:
+        return [_doubtful(lexicon, text)]
+    phrases = [p for own, piece in zip(known, pieces) for p in own or [_doubtful(lexicon, piece)]]
+    return phrases if all(known) else [phrase._replace(sure=False) for phrase in phrases]
+
+
 def _joined(lexicon: Lexicon, text: str) -> list[Phrase]:
-    """`fever and cough`, or `no fever or cough`. What `no fever and cough` means is not clear."""
+    """`fever and cough`, or `no fever or cough`. In `no fever and cough`, cough is asked about."""
+    if whole := _spelled(lexicon, text):
+        return [whole]
     rest, mark = unmarked(text)
     if mark not in (None, True, False):
         return []
-    pieces = re.split(r"\s+n?or\s+" if mark is False else r"\s+and\s+", rest, flags=re.IGNORECASE)
-    if len(pieces) == 1:
-        return []
-    pieces = [f"no {piece}" for piece in pieces] if mark is False else pieces
-    phrases = [_spelled(lexicon, piece) for piece in pieces]
+    first, *others = re.split(rf"(?i)\s+({'and|n?or' if mark is False else 'and'})\s+", rest)
+    phrases = [_spelled(lexicon, "no " * (mark is False) + first)]
+    for link, piece in zip(others[::2], others[1::2]):
+        is_denied = mark is False and unmarked(piece)[1] is None
+        phrase = _spelled(lexicon, "no " * is_denied + piece)
+        is_unclear = is_denied and link.casefold() == "and"
+        phrases.append(phrase._replace(sure=False) if phrase and is_unclear else phrase)
     return list(filter(None, phrases)) if all(phrases) else []
 
 
 def _doubtful(lexicon: Lexicon, text: str) -> Phrase:
     plain = [(w, v) for w, v in _readings(text) if not isinstance(v, str) or _is_value(v)]
     words, value = next((each for each in plain if each[1] is not None), (text, None))
-    names = lexicon.candidates(words)
+    names = lexicon.candidates(words) or lexicon.candidates(_NEGATION.sub("", words))
     if isinstance(value, str) and _NUMERIC.match(value):
         measured = [name for name in names if lexicon.vocabulary[name].kind is Kind.MEASUREMENT]
         names = measured or names
-    return Phrase(words, names, value, False)
+    is_affirmative = names and not any(map(_NEGATION.search, lexicon.spellings[names[0]]))
+    if is_affirmative and _NEGATION.search(words) and value in (None, True, *YES):
+        value = False  # or a hasty yes to `non-smoker` would enter the opposite
+    return _phrase(lexicon, words, names, value, False)
+
+
+def _phrase(
+    lexicon: Lexicon, words: str, names: list[str], value: Value | None, sure: bool
+) -> Phrase:
+    if names and isinstance(value, str):
+        value = read_value(value, lexicon.vocabulary[names[0]])
+    return Phrase(words, names, value, sure)
 
 
 def _is_value(text: str) -> bool:
-    return text.casefold() in YES | NO | GAPS or bool(_NUMERIC.match(text))
+    return text.casefold() in YES | NO | GAPS | _ANSWERS.keys() or bool(_NUMERIC.match(text))

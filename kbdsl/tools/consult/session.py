@@ -68,11 +68,15 @@ class Session:
         """Adds findings in one step, each in place of what was said of it before. A gap, such as
         `unknown`, takes a finding out and stops its being suggested. Returns the names entered."""
         findings, skipped, entered = dict(self.findings), set(self.state.skipped), list[str]()
+        together: dict[str, object] = {}
         for text, value in said:
             name = self.interpreter.names.find(text)
             reading, finding = self.interpreter.read(text, value), self.vocabulary[name].finding
             if reading is not None:
                 name, value = reading.name, self._as_value(text, value, reading)
+                if together.setdefault(name, value) != value:
+                    title = self.vocabulary.title(name)
+                    raise CaseError(f"the line contradicts itself: it gives {title} two values")
             if value is not False or reading is None:
                 findings = self._without(findings, finding)
             if reading is None:
@@ -81,6 +85,8 @@ class Session:
                 findings[name] = value
                 skipped.discard(finding)
             entered.append(name if reading else finding)
+        if not together.keys() <= findings.keys():  # `male, female`: neither may replace the other
+            self._diagnose(State(Case(together, self.state.case.id)), self.backends, self.settings)
         self._advance(self._with(findings, skipped))
         return [name for name in dict.fromkeys(entered) if name in findings or name in skipped]
 
@@ -147,6 +153,8 @@ class Session:
         """One entry in words."""
         concept, value = self.vocabulary[name], self.findings.get(name)
         title = self.vocabulary.title(name)
+        if value is None and "." in name:
+            return f"{title}: taken out"
         if value is None or concept.kind is not Kind.MEASUREMENT:
             return title if value is True and "." in name else f"{title}: {in_words(value)}"
         text, state = cell_text(value), self.leading.evidence.state[:, 0]
