@@ -217,3 +217,11 @@ def test_the_command_takes_the_options_for_reading_cases(cli, write):
     kbs = write("old.kb", KB), write("new.kb", KB.replace("prior 20%", "prior 2%"))
     cases = write("cases.csv", "who,cough\nann,yes\n")
     assert "~ case ann" in cli("diff", *kbs, cases, "-b", "mb", "--id", "who").stdout
+
+
+def test_a_set_that_gains_a_member_is_one_change():
+    (change,) = edited("of rash, itch", "of rash, itch, cough").changes
+    assert (change.kind, change.name, change.how) == ("at most one of", "itch and rash", "changed")
+    assert change.details == (Detail("cough", None, ""),)
+    hows = [change.how for change in edited("of rash, itch", "of rash, cough").changes]
+    assert sorted(hows) == ["added", "removed"]

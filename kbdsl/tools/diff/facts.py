@@ -15,6 +15,7 @@ Fact = str | dict[str, float]
 Facts = dict[tuple[str, str], dict[str, Fact]]  # by kind and name, then by aspect
 
 WHOLE = "knowledge base", ""
+SETS = "at most one of", "exactly one of"
 _OWN_KEYWORD = {Kind.RULE, Kind.CLUSTER, Kind.DISEASE}
 
 
@@ -32,8 +33,7 @@ def stated(kb: KnowledgeBase) -> Facts:
     for exclusion in vocabulary.exclusions:
         choice = vocabulary[vocabulary[exclusion.members[0]].finding]
         if choice.kind is not Kind.CHOICE or set(choice.parts) != set(exclusion.members):
-            keyword = "exactly one of" if exclusion.exhaustive else "at most one of"
-            facts[keyword, ", ".join(exclusion.members)] = {}
+            facts[SETS[exclusion.exhaustive], ", ".join(exclusion.members)] = {}
     titles = Counter(test.title for test in kb.tests)
     for test in kb.tests:
         steps = _steps(test)

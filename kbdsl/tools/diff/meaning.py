@@ -1,12 +1,14 @@
 """Compares the facts of two versions."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
+from kbdsl.diagnostics import listing
 from kbdsl.files import collector_paused
 from kbdsl.ir.knowledge import KnowledgeBase
 from kbdsl.tools.diff.changes import Change, Detail
-from kbdsl.tools.diff.facts import WHOLE, Fact, derived, stated
+from kbdsl.tools.diff.facts import SETS, WHOLE, Fact, Facts, derived, stated
 
 _ORDER = (WHOLE[0], "disease", "cluster", "rule", "finding")  # then all else, by keyword
 _CLOSE = 1e-12  # `spec 95%` and `fpr 5%` differ by rounding alone
@@ -15,6 +17,7 @@ _CLOSE = 1e-12  # `spec 95%` and `fpr 5%` differ by rounding alone
 @collector_paused()
 def changes(old: KnowledgeBase, new: KnowledgeBase) -> tuple[Change, ...]:
     before, after = stated(old), stated(new)
+    _pair_sets(before, after)
     found = []
     for key in _in_order(before.keys() | after.keys()):
         was, now = before.get(key, {}), after.get(key, {})
@@ -39,6 +42,25 @@ def derived_changes(old: KnowledgeBase, new: KnowledgeBase) -> tuple[Change, ...
             if details := tuple(_details(was, now, aspects)):
                 found.append(Change(*key, "changed", details))
     return tuple(found)
+
+
+def _pair_sets(before: Facts, after: Facts) -> None:
+    """Gives a set that keeps most of its members one name in both versions, and lists them."""
+    gone, come = (
+        {key: key[1].split(", ") for key in sorted(a.keys() - b.keys()) if key[0] in SETS}
+        for a, b in ((before, after), (after, before))
+    )
+    home = {(key[0], member): key for key, members in come.items() for member in members}
+    for old, members in gone.items():
+        homes = Counter(filter(None, (home.get((old[0], member)) for member in members)))
+        for new, count in homes.most_common(1):
+            kept = sorted({*members} & {*come[new]})
+            key = old[0], listing(kept, most=6)
+            free = new in after and key not in before and key not in after
+            if free and 2 * count > max(len(members), len(come[new])):
+                del before[old], after[new]
+                before[key] = dict.fromkeys(members, "")
+                after[key] = dict.fromkeys(come[new], "")
 
 
 def _subjects(kb: KnowledgeBase, owner: str) -> set[str]:
