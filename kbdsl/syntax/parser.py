@@ -5,12 +5,9 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
-from typing import Any
 
-from lark import Lark, Token, UnexpectedInput
-from lark.common import LexerConf
+from lark import Lark, Token, UnexpectedInput, lexer
 from lark.lark import PostLex
-from lark.lexer import ContextualLexer
 
 from kbdsl.files import cache_folder, collector_paused
 from kbdsl.syntax.builder import Builder
@@ -39,14 +36,6 @@ class LineJoiner(PostLex):
             yield token
 
 
-class _TrustingLexer(ContextualLexer):
-    """Skips the search for terminals that collide, which is slow and is left to the tests."""
-
-    def __init__(self, conf: LexerConf, *arguments: Any, **options: Any) -> None:
-        conf.skip_validation = True
-        super().__init__(conf, *arguments, **options)
-
-
 def grammar() -> str:
     return files("kbdsl.grammars").joinpath("kb.lark").read_text(encoding="utf-8")
 
@@ -55,14 +44,15 @@ def grammar() -> str:
 def lark_parser() -> Lark:
     # Lark checks the cache against the grammar and its own version, and rebuilds a broken one.
     tables = cache_folder() / f"grammar-{sys.implementation.cache_tag}"
-    return Lark(
-        grammar(),
-        parser="lalr",
-        postlex=LineJoiner(),
-        transformer=Builder(),
-        cache=str(tables),
-        _plugins={"ContextualLexer": _TrustingLexer},
-    )
+    # Where interegular is installed, Lark spends most of a second looking for terminals that
+    # collide, and has no option against it. The grammar's test does that once for everyone.
+    installed, lexer.has_interegular = lexer.has_interegular, False
+    try:
+        return Lark(
+            grammar(), parser="lalr", postlex=LineJoiner(), transformer=Builder(), cache=str(tables)
+        )
+    finally:
+        lexer.has_interegular = installed
 
 
 def plain(text: str) -> str:

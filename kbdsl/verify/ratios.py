@@ -34,12 +34,17 @@ def uneven_cycles(kb: KnowledgeBase, skip: Collection[Place]) -> Iterator[Diagno
     """Each row outside a spanning forest closes a cycle. No row is named twice."""
     edges = sorted(_edges(kb, skip), key=lambda edge: edge.high - edge.low)
     level, way_up = _forest(edges)
-    misfits = [(abs(level[e.owner][1] - level[e.subject][1] - e.ratio), e) for e in edges]
+    far = math.log(FAR)
+    misfits = [
+        (misfit, e)
+        for e in edges
+        if (misfit := abs(level[e.owner][1] - level[e.subject][1] - e.ratio)) > far
+    ]
     misfits.sort(key=lambda misfit: -misfit[0])
     named: set[Place] = set()
     steps = warnings = 0
     for misfit, edge in misfits:
-        if misfit <= math.log(FAR) or steps > _MAX_STEPS or warnings == _MAX_WARNINGS:
+        if steps > _MAX_STEPS or warnings == _MAX_WARNINGS:
             return
         # Both ends climb until they meet. `True` is a step from a subject to its owner.
         ends, sides = [edge.owner, edge.subject], ([(edge, True)], list[tuple[Edge, bool]]())
