@@ -11,6 +11,7 @@ from kbdsl.cases.table import Cases, Table
 from kbdsl.cases.writing import write_cases
 from kbdsl.cli import options
 from kbdsl.cli.progress import progress
+from kbdsl.diagnostics import counted, printable
 
 
 @click.command("simulate")
@@ -33,11 +34,11 @@ def command(source: str, count: int, output: Path, **design: Any) -> None:
     with progress("Simulating", count) as advance:
         cases = api.simulate(source, count, **design)
 
-        def counted(size: int) -> Iterator[Table]:
+        def watched(size: int) -> Iterator[Table]:
             for table in cases.tables(size):
                 yield table
                 advance(len(table))
             advance(-count)  # a table is written in two passes
 
-        write_cases(Cases(counted), output)
-    click.echo(f"Wrote {output}: {count:,} simulated patient{'s' * (count > 1)}.", err=True)
+        write_cases(Cases(watched), output)
+    click.echo(printable(f"Wrote {output}: {counted(count, 'simulated patient')}."), err=True)

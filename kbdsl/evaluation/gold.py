@@ -76,8 +76,9 @@ class Gold:
         case, disease = Ragged.of([columns for columns, _ in read]).expand(np.arange(len(table)))
 
         names = self.diseases
-        stands_for = np.zeros((len(case), len(names)), np.bool_)
-        has, lacks = np.zeros((2, len(table), len(names)), np.bool_)
+        stands_for, has, lacks = (
+            np.zeros((len(rows), len(names)), np.bool_, order="F") for rows in (case, table, table)
+        )
         is_vague = np.zeros(len(table), np.bool_)
         lacks[:, self._ranked] = True
         for column in np.unique(disease[disease != NOTHING]).tolist():

@@ -110,12 +110,13 @@ def _firsts(score: Floats, merit: NDArray[Any]) -> Events:
     """
     found = [np.empty(0, EVENT)]
     case, floor = np.arange(len(score)), np.zeros(len(score))
-    while (going := (score > floor[:, None]).any(axis=1)).any():
-        case, floor, score, merit = case[going], floor[going], score[going], merit[going]
-        left = score > floor[:, None]
-        best = left & (merit == np.where(left, merit, merit.min()).max(axis=1, keepdims=True))
-        leader, sole = best.argmax(axis=1), best.sum(axis=1) == 1
-        ceiling = np.where(best, score, 0).max(axis=1)
+    score, merit = score.T, merit.T
+    while (going := (score > floor).any(axis=0)).any():
+        case, floor, score, merit = (a.compress(going, -1) for a in (case, floor, score, merit))
+        left = score > floor
+        best = left & (merit == np.where(left, merit, merit.min()).max(axis=0))
+        leader, sole = best.argmax(axis=0), best.sum(axis=0) == 1
+        ceiling = (score * best).max(axis=0)
         found.append(events(case, leader, ceiling)[sole])
         found.append(events(case, leader, floor, -1)[sole & (floor > 0)])
         floor = ceiling

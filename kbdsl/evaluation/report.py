@@ -6,7 +6,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from kbdsl.diagnostics import printable
+from kbdsl.diagnostics import counted, printable
 from kbdsl.evaluation import wording
 from kbdsl.evaluation.charts import COLOURS, MOST_CONFUSED
 from kbdsl.evaluation.figures import drawings
@@ -50,7 +50,7 @@ def save_report(evaluation: Evaluation, path: PathLike, title: str) -> None:
         "interval": wording.interval,
         "probability": wording.probability,
         "p": wording.p_value,
-        "counted": wording.counted,
+        "counted": counted,
         "differences": wording.differences,
         "reliability": wording.reliability,
         "winner": wording.winner,

@@ -51,7 +51,8 @@ class Standings(NamedTuple):
         """In the columns of the gold standard. A refused case names no disease."""
 
         def place(values: NDArray[Any], fill: object) -> NDArray[Any]:
-            placed = np.full((len(values), width + 1), fill, values.dtype)
+            # Column by column, since NumPy is slow to reduce short rows.
+            placed = np.full((len(values), width + 1), fill, values.dtype, order="F")
             placed[:, columns] = values
             placed[refused] = fill
             return placed[:, :width]
@@ -97,8 +98,9 @@ class Tally:
         self.cases += len(table)
 
     def _rank(self, truth: Truth, standings: Standings) -> None:
-        merit, ranked = standings.merit[truth.case], standings.ranked[truth.case]
-        wrong, rows = ranked & truth.lacks[truth.case], np.arange(len(merit))
+        by_case = standings.merit, standings.ranked, truth.lacks
+        merit, ranked, lacks = (each.T.take(truth.case, axis=1).T for each in by_case)
+        wrong, rows = ranked & lacks, np.arange(len(merit))
         own, rival = _best(merit, ranked & truth.stands_for), _best(merit, wrong)
         ahead = wrong & (merit >= merit[rows, own, None])
 
@@ -114,17 +116,18 @@ class Tally:
         quadratic = ((probability - truth.has) ** 2).sum(axis=1)
         self._quadratic.append(np.where(usable, quadratic, np.nan))
 
-        known = (truth.has | truth.lacks) & usable[:, None]
-        stated = probability[known]
+        known = ((truth.has | truth.lacks) & usable[:, None]).T
+        stated, is_true = probability.T[known], truth.has.T[known]
         bins = np.minimum((stated + NOISE) * BINS, BINS - 1).astype(np.intp)
-        self.calibration += [np.bincount(bins, w, BINS) for w in (None, stated, truth.has[known])]
+        counts = (bins, None), (bins, stated), (bins[is_true], None)
+        self.calibration += [np.bincount(*each, BINS) for each in counts]
 
         total = probability.sum(axis=1)
         single = usable & (truth.has.sum(axis=1) == 1) & (total > 0)
-        p = probability[single] / total[single, None]
+        p = probability / np.where(single, total, np.inf)[:, None]
         expected = (p**2).sum(axis=1, keepdims=True)
         variance = (p * (p - expected) ** 2).sum()  # Σp³ − (Σp²)², without the cancellation
-        self.habbema += len(p), p[truth.has[single]].sum(), expected.sum(), variance
+        self.habbema += single.sum(), (p * truth.has).sum(), expected.sum(), variance
 
     @cached_property
     def diagnoses(self) -> NDArray[Any]:

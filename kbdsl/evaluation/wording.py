@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kbdsl.diagnostics import listing
+from kbdsl.diagnostics import counted, listing
 from kbdsl.evaluation.records import Comparison, Interval, Measures
 from kbdsl.evaluation.summary import Evaluation
 
@@ -38,10 +38,6 @@ def p_value(value: float | None) -> str:
     if value is None:
         return MISSING
     return "< 0.0001" if value < 1e-4 else f"{value:.{4 if value < 0.001 else 3}f}"
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def reliability(result: Measures) -> str:
