@@ -67,12 +67,15 @@ def test_a_cut_is_found_where_a_rare_disease_begins():
         {"name": [f"Patient {n}" for n in range(60)]},
         {"record no": range(60)},
         {"site": ["north"]},
+        {"seen": ["2020-01-05", "2020-02-11 08:30:00", "2021-03-01"]},
+        {"seen": ["5.1.2020", "11/2/20", "1/3/2021"]},
         {"assay": ["NA"]},
         {"assay": [""]},
     ],
 )
 def test_useless_columns_are_not_learned_from_and_do_no_harm(columns, write):
     kb, [header] = learn(write("train.csv", as_csv(table(**columns)))).kb, columns
+    assert kb.vocabulary["_".join(header.split())].ignored
     assert posteriors(kb, {"fever": "yes", header: "new"}) == posteriors(kb, {"fever": "yes"})
 
 

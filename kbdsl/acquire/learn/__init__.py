@@ -13,12 +13,12 @@ from kbdsl.acquire.learn.columns import Column, Unused, recognise
 from kbdsl.acquire.learn.diseases import diagnoses_of
 from kbdsl.acquire.learn.estimates import estimate
 from kbdsl.acquire.learn.leaks import leaks
-from kbdsl.acquire.learn.records import Records, Undiagnosed, counted, gather
+from kbdsl.acquire.learn.records import Records, Undiagnosed, gather
 from kbdsl.acquire.learn.revision import Revision, as_one
 from kbdsl.acquire.learn.writing import Writer, finished
 from kbdsl.cases.names import fold
 from kbdsl.cases.sources import as_cases
-from kbdsl.diagnostics import CaseError, Diagnostic, UsageError, quoted
+from kbdsl.diagnostics import CaseError, Diagnostic, UsageError, counted, quoted
 from kbdsl.files import PathLike, write_text
 from kbdsl.ir.knowledge import KnowledgeBase
 

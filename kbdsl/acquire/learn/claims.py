@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kbdsl import graphs
-from kbdsl.acquire.learn.records import Records, counted
+from kbdsl.acquire.learn.records import Records
 from kbdsl.arrays import Bools, Bytes, ints
 from kbdsl.cases.closure import ABSENT, PRESENT, UNCERTAIN, UNKNOWN
 from kbdsl.cases.names import Names
 from kbdsl.cases.observer import Observer
-from kbdsl.diagnostics import CaseError, did_you_mean, nearest, quoted
+from kbdsl.diagnostics import CaseError, counted, did_you_mean, nearest, quoted
 from kbdsl.ir.knowledge import Degree
 from kbdsl.ir.vocabulary import Kind, Vocabulary
 from kbdsl.syntax import tree

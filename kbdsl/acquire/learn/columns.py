@@ -10,7 +10,7 @@ import numpy as np
 
 from kbdsl.acquire.learn import terms
 from kbdsl.acquire.learn.diseases import Diagnoses, in_natural_order, usual_spellings
-from kbdsl.acquire.learn.records import Cells, Records, counted
+from kbdsl.acquire.learn.records import Cells, Records
 from kbdsl.acquire.text import Namespace, identifier, quote
 from kbdsl.arrays import Floats, Ints, floats, ints
 from kbdsl.cases.readings import (
@@ -23,7 +23,7 @@ from kbdsl.cases.readings import (
     numeral,
     parse_number,
 )
-from kbdsl.diagnostics import CaseError, quoted
+from kbdsl.diagnostics import CaseError, counted, quoted
 from kbdsl.ir.scope import MAX_MAGNITUDE
 from kbdsl.ir.vocabulary import Concept, Kind, Unit, Vocabulary
 
@@ -32,6 +32,7 @@ _MOST_GRADES = 10
 _FREE_TEXT = "looks like an identifier or free text"
 _SIGNS = "<>≤≥＜＞⩽⩾"
 _WHOLE = re.compile(r"([0-9]{1,9})([.,]0{1,2})?")
+_DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?([./])\d\d?\2(\d\d|\d{4}))([ T]\d\d?:.*)?")
 _SERIAL = re.compile(
     r"(^|_)(id|mrn|no|nr|num|number|code|index|row|case|patient|subject|sample|record|unnamed)(_|$)"
     r"|(case|patient|subject|sample|record|study)id$"
@@ -98,7 +99,10 @@ class _Reader:
             states = self._by_case(1 - _answer(text) for text in self.texts)
             found = Column(self.header, ["one of 0, 1", "others unknown"], ["0", "1"], states)
         elif self._is_yes_or_no():
-            found = Column(self.header, states=self._by_case(map(_answer, self.texts)))
+            body = ["others unknown"] * bool(self.whole_numbers)
+            found = Column(self.header, body, states=self._by_case(map(_answer, self.texts)))
+        elif all(map(_DATE.fullmatch, self.words)):  # no later patient has the same
+            return Unused(self.header, "holds dates", is_surprising=True)
         elif self._is_serial():
             return Unused(self.header, "looks like an identifier", is_surprising=True)
         elif (unit := self._unit()) is not None:

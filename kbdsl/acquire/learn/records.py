@@ -10,7 +10,7 @@ from kbdsl.arrays import Bools, Ints, bools, ints
 from kbdsl.cases.names import Spellings, as_written, fold, fold_keeping_signs
 from kbdsl.cases.readings import cell_text
 from kbdsl.cases.table import Cases, Table
-from kbdsl.diagnostics import CaseError, UsageError, did_you_mean, quoted
+from kbdsl.diagnostics import CaseError, UsageError, counted, did_you_mean, quoted
 
 Undiagnosed = Literal["healthy", "skip"]
 
@@ -167,7 +167,3 @@ def _headers(records: Records, wanted: Iterable[str]) -> Iterator[str]:
                 meant = did_you_mean(spellings.nearest(name))
                 raise UsageError(f"there is no column `{name}` to leave out{meant}")
             yield from found
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -8,9 +8,9 @@ from kbdsl import api
 from kbdsl.acquire.learn.columns import Column, Unused, labelled, names_for
 from kbdsl.acquire.learn.diseases import Diagnoses
 from kbdsl.acquire.learn.estimates import Estimates, Link
-from kbdsl.acquire.learn.records import counted
 from kbdsl.acquire.text import comment, identifier, quote
 from kbdsl.cases.names import fold
+from kbdsl.diagnostics import counted
 from kbdsl.syntax.formatter import format_text
 from kbdsl.syntax.layout import WIDTH
 from kbdsl.verify.coherence import incoherences
