@@ -14,11 +14,11 @@ from .api import save_model as save_model
 from .api import simulate as simulate
 from .backends.model import Model as Model
 from .backends.results import Result as Result
-from .cases.duplicates import CaseWarning as CaseWarning
 from .cases.table import Case as Case
 from .cases.table import Cases as Cases
 from .cases.writing import write_cases as write_cases
 from .diagnostics import CaseError as CaseError
+from .diagnostics import CaseWarning as CaseWarning
 from .diagnostics import Diagnostic as Diagnostic
 from .diagnostics import KbdslError as KbdslError
 from .diagnostics import KbError as KbError

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import NamedTuple
 
-from kbdsl.cases.names import Names, fold
+from kbdsl.cases.names import Names, all_names, fold
 from kbdsl.cases.readings import GAPS, cell_text
 from kbdsl.cases.table import gives_away
 from kbdsl.diagnostics import CaseError, did_you_mean, nearest
@@ -45,7 +45,7 @@ class Layout:
 
     @cached_property
     def names(self) -> Names | None:
-        return Names(self.vocabulary) if self.vocabulary else None
+        return all_names(self.vocabulary) if self.vocabulary else None
 
     def header(self, rows: Sequence[Sequence[object]]) -> Header:
         """The row that names the most findings; failing that, the first that is no short title."""
@@ -66,7 +66,11 @@ class Layout:
         """Headings such as `Glucose (mg/dL)`, if the row below the header holds their units."""
         pairs = list(zip_longest(map(_heading, header), map(cell_text, below), fillvalue=""))
         units = {name: f"{name} ({cell.strip('()[]')})" for name, cell in pairs if cell.strip("-")}
-        if not self.names or not all(map(self.names.unit_in, units.values())):
+        if self.names is None:  # then only their brackets tell units, which have no use yet
+            units = {name: name for name in units}
+            if not all(cell[:1] + cell[-1:] in ("", "--", "()", "[]") for _, cell in pairs):
+                return None
+        elif not all(map(self.names.unit_in, units.values())):
             return None
         # Dashes alone are absent findings, unless the row lacks the id that cases have.
         if not units and "id" not in (self._role(name) for name, _ in pairs):

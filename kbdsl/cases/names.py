@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from unicodedata import normalize
+from weakref import WeakValueDictionary
 
 from kbdsl.diagnostics import CaseError, did_you_mean, nearest, quoted
 from kbdsl.ir.vocabulary import Concept, Vocabulary
@@ -160,3 +161,12 @@ class Names:
             yield title
         yield from concept.synonyms
         yield from concept.codes
+
+
+# By identity, since hashing an ontology is slow. An entry keeps its vocabulary, and so its id.
+_IN_USE = WeakValueDictionary[int, Names]()
+
+
+def all_names(vocabulary: Vocabulary) -> Names:
+    """The one index of a vocabulary, which takes a second to build for an ontology."""
+    return _IN_USE.setdefault(id(vocabulary), Names(vocabulary))

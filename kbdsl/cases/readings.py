@@ -11,8 +11,8 @@ from numbers import Integral, Rational, Real
 from typing import NamedTuple
 
 from kbdsl.cases.names import (
-    Names,
     Spellings,
+    all_names,
     any_case,
     as_written,
     fold_keeping_signs,
@@ -58,7 +58,7 @@ class Interpreter:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
-        self.names = Names(vocabulary)
+        self.names = all_names(vocabulary)
         self.warn: Callable[[str], None] = warn
         self._parts = cache(self._spellings_of_parts)
         self._passed_over = defaultdict[str, set[str]](set)
@@ -76,16 +76,22 @@ class Interpreter:
             return Reading(part, 1.0, 1.0)
         if is_gap or (text == "-" and concept.parts):
             return None
-        if concept.kind is Kind.MEASUREMENT:
-            if not concept.others_unknown or _QUANTITY.fullmatch(text):
-                return _measurement(concept, text, self.names.unit_in(name))
-            self._pass_over(concept, text)
-            return None
-        if concept.kind is Kind.CHOICE:
+        if concept.kind is Kind.MEASUREMENT and _QUANTITY.fullmatch(text):
+            return _measurement(concept, text, self.names.unit_in(name))
+        try:
+            return self._otherwise(concept, text)
+        except CaseError:
             if not concept.others_unknown:
-                raise CaseError(f"{_no_value(concept, text)}{self._hint(concept, text)}")
-            self._pass_over(concept, text)
-            return None
+                raise
+        self._pass_over(concept, text)
+        return None
+
+    def _otherwise(self, concept: Concept, text: str) -> Reading:
+        """A cell that is no value, term or quantity can only be a degree."""
+        if concept.kind is Kind.MEASUREMENT:
+            raise _no_quantity(concept, text)
+        if concept.kind is Kind.CHOICE:
+            raise CaseError(f"{_no_value(concept, text)}{self._hint(concept, text)}")
         degree = _degree(concept, text)
         return Reading(concept.name, degree, degree)
 
@@ -200,13 +206,17 @@ def _degree(concept: Concept, text: str) -> float:
     return degree
 
 
+def _no_quantity(concept: Concept, text: str) -> CaseError:
+    terms = quoted((part.partition(".")[2] for part in concept.parts), "or")
+    takes = f"a number, or {terms}" if terms else "a number"
+    return CaseError(f"`{concept.name}` takes {takes}, not `{text[:80]}`")
+
+
 def _measurement(concept: Concept, text: str, usual_unit: str) -> Reading:
     match = _QUANTITY.fullmatch(text)
     number = parse_number(match[2]) if match else None
     if match is None or number is None:
-        terms = quoted((part.partition(".")[2] for part in concept.parts), "or")
-        takes = f"a number, or {terms}" if terms else "a number"
-        raise CaseError(f"`{concept.name}` takes {takes}, not `{text[:80]}`")
+        raise _no_quantity(concept, text)
     if unit := match[3] or usual_unit:  # rounded, so that 0.7 times 10 is not just above 7
         number = float(f"{number * _factor(concept, unit):.14g}")
     if not abs(number) < LARGEST:

@@ -18,7 +18,7 @@ from kbdsl.cases.grids import read_grid
 from kbdsl.cases.layout import Layout
 from kbdsl.cases.table import Case, Cases, Table, as_case, chunks
 from kbdsl.cases.text import TextFile
-from kbdsl.diagnostics import CaseError, UsageError, did_you_mean, listing, nearest
+from kbdsl.diagnostics import CaseError, UsageError, did_you_mean, listing, nearest, printable
 from kbdsl.files import PathLike
 from kbdsl.ir.vocabulary import Vocabulary
 
@@ -89,7 +89,7 @@ def _numbered(given: object, number: int, target: str) -> Case:
 
 class _File:
     def __init__(self, path: Path) -> None:
-        self.path, self.name = path, str(path)
+        self.path, self.name = path, printable(str(path))
 
     def read(self, layout: Layout, size: int, id_prefix: str) -> Iterator[Case | Table]:
         """By content rather than by suffix: many an `.xls` from a laboratory is text."""
@@ -126,6 +126,8 @@ class _Piped(_File):
 
 def _files(given: PathLike) -> list[_File]:
     path = Path(given)
+    if given == "":  # an unset shell variable, which `Path` takes for this folder
+        raise UsageError("the path of the cases is empty")
     if given == "-":
         return [_Piped(sys.stdin.buffer, "standard input")]
     if path.is_fifo():

@@ -17,7 +17,7 @@ from kbdsl.cli import options
 from kbdsl.cli.case_options import case_options, stated_findings
 from kbdsl.cli.messages import complain
 from kbdsl.cli.progress import progress
-from kbdsl.diagnostics import listing, printable
+from kbdsl.diagnostics import counted, listing, printable
 from kbdsl.tools.screening import Refusal, Tally, screen
 from kbdsl.tools.screening.formats import FORMATS, Format, View, plain_writer
 
@@ -153,6 +153,6 @@ def _sum_up(tally: Tally, withheld: int, is_wanted: bool) -> None:
     if withheld:
         complain(f"{withheld:,} more errors are not shown; --format csv lists them all", "note")
     if is_wanted or (tally.refused and tally.cases > 1):
-        cases = f"{tally.cases:,} case{'s' * (tally.cases != 1)}"
+        cases = counted(tally.cases, "case")
         refused = f", {tally.refused:,} refused" * bool(tally.refused)
         complain(f"{cases}: {tally.reported:,} with a disease reported{refused}", "note")

@@ -72,6 +72,11 @@ def test_a_folder_goes_on_past_a_bad_file(write, meaning):
     assert bad.startswith("ward/2.json, line 1, column 10: not valid JSON")
 
 
+def test_a_file_name_that_is_no_unicode_makes_a_printable_id(write, meaning):
+    paths = [write(name, "{}") for name in ("a\udcff.json", "b.json")]
+    assert meaning(*paths)[0][0] == "a\ufffd.json"
+
+
 def test_paths_without_cases(write, meaning):
     write("ward/notes.txt", "")
     with pytest.raises(CaseError, match="holds no"):

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kbdsl import CaseError
-from kbdsl.cases.readings import LARGEST, cell_text, parse_number
+from kbdsl import CaseError, CaseWarning, loads
+from kbdsl.cases.readings import LARGEST, Interpreter, cell_text, parse_number
 
 
 @pytest.mark.parametrize(
@@ -64,6 +64,14 @@ def test_spellings_of_a_value(reader, name, cells, expected):
 def test_what_could_be_misread_is_refused(reader, name, cell, message):
     with pytest.raises(CaseError, match=message):
         reader.read(name, cell)
+
+
+@pytest.mark.parametrize(("body", "cell"), [("", "2"), ("term high from 5", "haemolysed")])
+def test_other_values_are_gaps_where_the_finding_says_so(body, cell):
+    reader = Interpreter(loads(f"finding a {{ others unknown\n {body} }}").vocabulary)
+    with pytest.warns(CaseWarning, match="counts as unknown"):
+        assert reader.read("a", cell) is None
+    assert reader.read("a", "1") == ("a", 1, 1)
 
 
 def test_spellings_of_a_name(reader):

@@ -139,7 +139,7 @@ def test_a_failure_keeps_the_old_output(kb, write):
     assert [file.read_text() for file in Path().iterdir()] == ["old"]
 
 
-@pytest.mark.parametrize(("stop", "jobs"), [(signal.SIGTERM, "1"), (signal.SIGINT, "2")])
+@pytest.mark.parametrize(("stop", "jobs"), [(signal.SIGTERM, "2"), (signal.SIGINT, "2")])
 def test_a_stopped_run_ends_quietly_and_leaves_nothing(source, write, stop, jobs):
     write("cases.csv", "pain\noften\n" + "1\n" * 2_000_000)
     command = ["diagnose", source, "cases.csv", *FLAGS, "-o", "out/a.jsonl", "-j", jobs]

@@ -37,45 +37,62 @@ def spread(
     # The work holds the models. As an array, it reaches each worker once.
     parcel = np.frombuffer(pickle.dumps(work), np.uint8)
     key = os.urandom(16).hex()
+    # As bytes, or joblib would keep a file for each large array, and Dask search every cell.
+    packed = map(pickle.dumps, items)
     if scheduler:
-        yield from _on_dask(key, parcel, items, scheduler)
+        yield from _on_dask(key, parcel, packed, scheduler)
     else:
-        yield from _on_cores(key, parcel, items, jobs)
+        yield from _on_cores(key, parcel, packed, jobs)
 
 
-def _run(key: str, parcel: Any, item: Any) -> Any:
+def _run(key: str, parcel: Any, item: bytes) -> Any:
     if getattr(_worker, "key", None) != key:
         _worker.work, _worker.key = pickle.loads(parcel), key
-    return _worker.work(item)
+    return _worker.work(pickle.loads(item))
 
 
 def _on_cores(key: str, parcel: Any, items: Iterable[Any], jobs: int) -> Iterator[Any]:
     from joblib import Parallel, cpu_count, delayed, effective_n_jobs
 
     jobs = min(effective_n_jobs(jobs), max(cpu_count(), 2))
-    options = {"return_as": "generator", "batch_size": 1, "pre_dispatch": "all"}
-    warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")  # left when stopped early
+    options = {"return_as": "generator", "batch_size": 1}
     try:
         with Parallel(jobs, **options) as parallel:
             with _interrupts_ignored():  # for good in the workers that this starts
-                started = parallel([delayed(int)()])
-            list(started)
-            running: Iterable[Any] = ()
-            # joblib would run ahead without bounds. The next window is read while this one runs.
-            for window in chain(chunks(items, _AHEAD * jobs), [[]]):
-                yield from running
-                running = parallel([delayed(_run)(key, parcel, item) for item in window])
+                running = parallel([delayed(int)()])
+            try:
+                list(running)
+                # joblib would run ahead without bounds. A window is read while the last one runs.
+                for window in chunks(items, _AHEAD * jobs):
+                    yield from chain(running)  # bare, it would be closed before `finally`
+                    running = parallel([delayed(_run)(key, parcel, item) for item in window])
+                yield from chain(running)
+            finally:
+                _abandon(running)
     except BrokenExecutor as error:
         raise KbdslError("a worker died, perhaps for lack of memory; try fewer jobs") from error
 
 
+def _abandon(running: Generator[Any]) -> None:
+    """Ends unfinished work quietly: joblib warns of it, and its thread may trip over a task."""
+    hook, threading.excepthook = threading.excepthook, lambda _: None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            running.close()
+    finally:
+        threading.excepthook = hook
+
+
 @contextmanager
 def _interrupts_ignored() -> Iterator[None]:
-    """Ctrl-C reaches the workers too, and each would print a traceback."""
+    """A signal may reach the workers too, but ending them is left to this process.
+
+    Each would print a traceback on Ctrl-C, and one that dies amid a result hangs joblib.
+    """
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
-            before = signal.signal(signal.SIGINT, signal.SIG_IGN)
-            stack.callback(signal.signal, signal.SIGINT, before)
+            for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGINT)):
+                stack.callback(signal.signal, number, signal.signal(number, signal.SIG_IGN))
         yield
 
 
@@ -94,15 +111,10 @@ def _on_dask(key: str, parcel: Any, items: Iterable[Any], address: str) -> Itera
             ahead = _AHEAD * max(1, sum(client.nthreads().values()))
             pending = deque[Any]()
             for item in items:
-                packed = pickle.dumps(item)  # or Dask would search every cell for tasks
-                pending.append(client.submit(_run_packed, key, shared, packed, pure=False))
+                pending.append(client.submit(_run, key, shared, item, pure=False))
                 if len(pending) > ahead:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
         except (KilledWorker, CancelledError, TimeoutError) as error:
             raise KbdslError(f"the cluster at {address} failed: {error}") from error
-
-
-def _run_packed(key: str, parcel: Any, packed: bytes) -> Any:
-    return _run(key, parcel, pickle.loads(packed))
