@@ -52,7 +52,8 @@ class Model(ABC):
 
     def diagnose(self, case: Any, *, top: int | None = None, **options: Unpack[Options]) -> Result:
         """Diagnoses a mapping of findings to values. Raises `CaseError` if it is refused."""
-        result = Result(self.run(Table.of([as_case(case)]), Settings(**options)), 0, _checked(top))
+        table = Table.of([as_case(case, names=self.observer.interpreter.names)])
+        result = Result(self.run(table, Settings(**options)), 0, _checked(top))
         if result.error:
             raise CaseError(result.error)
         return result
