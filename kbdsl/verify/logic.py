@@ -112,7 +112,7 @@ class Logic:
         return any(parent in others for parent in self.kb.vocabulary[name].parents)
 
     def _confirming_the_impossible(self, impossible: Collection[str]) -> None:
-        """A row's subject that `confirms always` makes impossible proves what it rules out.
+        """A subject that its own rows and `confirms always` make impossible proves too much.
 
         That is no fault if nobody was ever seen to have it, as in rows counted from patients.
         """
@@ -125,8 +125,9 @@ class Logic:
             if name in unseen or self._is_kind_of(name, anyway):
                 anyway.add(name)
             elif name in subjects and not prover.possible(literals):
-                others = [s for s in prover.standing if s.sort is not Sort.CONFIRMS]
-                if prover.refutes(literals, others):
+                unconfirmed = [s for s in prover.standing if s.sort is not Sort.CONFIRMS]
+                others = [s for s in prover.standing if s.sort in VOCABULARY or s.names[0] != name]
+                if prover.refutes(literals, unconfirmed) or prover.refutes(literals, others):
                     anyway.add(name)
                 else:
                     self._contradiction(f"no patient can have `{name}`", literals)

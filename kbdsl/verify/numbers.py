@@ -15,9 +15,9 @@ Entry = tuple[str, Degree, Place]
 
 # For each code: the patients whom its shares are of, and how to tell one share.
 _WORDING = {
-    "occurs-conflict": ("the patients with `{of}`", "`{name}` occurs in `{of}`: {degree}"),
-    "confirms-conflict": ("the patients with `{of}`", "`{of}` confirms `{name}`: {degree}"),
-    "fpr-conflict": ("the patients without `{of}`", "`{name}` occurs without `{of}`: {degree}"),
+    "occurs-conflict": ("patients with `{of}`", "`{name}` occurs in `{of}`: {degree}"),
+    "confirms-conflict": ("patients with `{of}`", "`{of}` confirms `{name}`: {degree}"),
+    "fpr-conflict": ("patients without `{of}`", "`{name}` occurs without `{of}`: {degree}"),
     "prior-conflict": ("the population", "`{name}` occurs in the population: {degree}"),
 }
 _WORDING["base-rate-conflict"] = _WORDING["prior-conflict"]
@@ -156,7 +156,7 @@ def _headline(conflict: Conflict, bounds: list[Bound], group: str) -> str:
         return f"the shares of {names} among {group} cannot all be true"
     total = percent(conflict.total)
     if conflict.short:
-        return f"{names} must cover all of {group}, but add up to at most {total}"
+        return f"{names} must cover all {group}, but add up to at most {total}"
     if ceiling and len(bounds) == 1:
         return (
             f"{names} implies `{ceiling.name}`, but is more common among {group} "

@@ -89,14 +89,20 @@ def test_the_logical_verdict_is_that_of_brute_force(rng):
             p for p in patients if degree not in (0, 1) or given not in p or (then in p) == degree
         ]
 
-    unconfirmed = world.patients
-    for disease, name, occurs, confirms in rows:
-        unconfirmed = obeying(occurs, disease, name, unconfirmed)
-        unconfirmed = obeying(confirms if confirms != 1 else None, name, disease, unconfirmed)
-    patients = unconfirmed
-    for disease, name, _, confirms in rows:
-        patients = obeying(confirms, name, disease, patients)
-    possible, but_for_confirms = set().union(*patients), set().union(*unconfirmed)
+    def under(rows, confirming=True):
+        patients = world.patients
+        for disease, name, occurs, confirms in rows:
+            patients = obeying(occurs, disease, name, patients)
+            if confirming or confirms != 1:
+                patients = obeying(confirms, name, disease, patients)
+        return patients
+
+    def but_for_its_rows(subject):
+        own = [(d, n, 1 if o == 1 else None, None) for d, n, o, _ in rows if n == subject]
+        return any(subject in p for p in under([*own, *(r for r in rows if r[1] != subject)]))
+
+    patients = under(rows)
+    possible, but_for_confirms = set().union(*patients), set().union(*under(rows, False))
     listed = Counter(name for _, name, _, _ in rows)
     seen = {name for _, name, occurs, confirms in rows if occurs or confirms}
     unseen = {name for name in listed.keys() - seen if listed[name] > 1}
@@ -104,7 +110,7 @@ def test_the_logical_verdict_is_that_of_brute_force(rng):
         if (unseen - possible).intersection(world.parents[name]):
             unseen.add(name)
     consistent = possible.issuperset(world.diseases) and all(
-        (name in possible or name in unseen or name not in but_for_confirms)
+        (name in possible | unseen or not (name in but_for_confirms and but_for_its_rows(name)))
         and (occurs != 0.5 or len({name in p for p in patients if disease in p}) == 2)
         and (confirms != 0.5 or len({disease in p for p in patients if name in p}) == 2)
         for disease, name, occurs, confirms in rows
