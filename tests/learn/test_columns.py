@@ -44,6 +44,7 @@ def test_kinds_of_column(cells, kind, parts):
     assert sorted(part.removeprefix("c.") for part in concept.parts) == parts.split()
 
 
+@pytest.mark.filterwarnings("ignore::kbdsl.CaseWarning")
 def test_a_laboratory_column_keeps_its_unit_its_bounds_and_its_odd_cells():
     cells = [f"{n + 100 * (d == 'flu')} mg/L" for n, d in enumerate(DIAGNOSES)]
     result = learned(crp=["haemolysed", "<0.5 mg/L", *cells[2:]])
@@ -81,8 +82,7 @@ def test_useless_columns_are_not_learned_from_and_do_no_harm(columns, write):
 
 @pytest.mark.filterwarnings("ignore::kbdsl.CaseWarning")
 def test_a_new_case_may_show_what_the_table_did_not():
-    grades = {name: [0, 1, 2] for name in "abc"}
-    kb = learned(**grades, rare=[0] * 6 + [1], colour=["red", "green", "blue"]).kb
+    kb = learned(a=[0, 1, 2], rare=[0] * 6 + [1], colour=["red", "green", "blue"]).kb
     assert posteriors(kb, {"a": 3, "rare": 2, "colour": "teal"}) == posteriors(kb, {"a": 2})
     assert posteriors(kb, {"rare": "yes"}) == posteriors(kb, {"rare": 1})
 

@@ -61,11 +61,7 @@ class Unused:
 
 
 def recognise(records: Records, diagnoses: Diagnoses) -> list[Column | Unused]:
-    readers = [_Reader(header, cells, records) for header, cells in records.columns.items()]
-    # Among many grades and counts, a column of 0 and 1 may be one whose 2 is yet to come.
-    counting = sum(numbers >= {0, 1, 2} for numbers in (r.whole_numbers for r in readers))
-    binary = sum(reader.whole_numbers == {0, 1} for reader in readers)
-    return [reader.column(diagnoses, counting >= max(3, binary / 2)) for reader in readers]
+    return [_Reader(*column, records).column(diagnoses) for column in records.columns.items()]
 
 
 def names_for(texts: Sequence[str], wanted: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
@@ -92,13 +88,11 @@ class _Reader:
         uses = np.bincount(self.codes, minlength=len(self.texts)).tolist()
         self.uses = Counter({t: n for t, n in zip(self.texts, uses) if t in self.words})
 
-    def column(self, diagnoses: Diagnoses, among_grades: bool) -> Column | Unused:
+    def column(self, diagnoses: Diagnoses) -> Column | Unused:
         if not self.uses.total():
             return Unused(self.header, "is empty")
-        if among_grades and self.whole_numbers == {0, 1}:
-            states = self._by_case(1 - _answer(text) for text in self.texts)
-            found = Column(self.header, ["one of 0, 1", "others unknown"], ["0", "1"], states)
-        elif self._is_yes_or_no():
+        if self._is_yes_or_no():
+            # A column of 0 and 1 may be a grade whose 2 is yet to come.
             body = ["others unknown"] * bool(self.whole_numbers)
             found = Column(self.header, body, states=self._by_case(map(_answer, self.texts)))
         elif all(map(_DATE.fullmatch, self.words)):  # no later patient has the same
