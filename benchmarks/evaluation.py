@@ -26,26 +26,34 @@ def kbdsl(*arguments):
 def main():
     with TemporaryDirectory() as name:
         folder = Path(name)
-        large = folder / "large.kb"
-        large.write_text(NoisyOr.random(300, 1500, 6000).text())
-        many, few, wide = (folder / f"{each}.csv" for each in ("many", "few", "wide"))
-        kbdsl("simulate", "renal", "-n", CASES, "--seed", 1, "-o", many)
-        kbdsl("simulate", "renal", "-n", 72, "--seed", 1, "-o", few)
-        kbdsl("simulate", large, "-n", 1000, "--seed", 1, "--unknown", 0.8, "-o", wide)
-        kbdsl("evaluate", "renal", few)  # lets Numba compile
-        report = "--report", folder / "report.html"
+        large, small = folder / "large.kb", folder / "small.kb"
+        large.write_text(NoisyOr.random(295, 1500, 6000).text())
+        small.write_text(NoisyOr.random(18, 120, 300).text())
+
+        def simulated(source, count, *options):
+            path = folder / f"{Path(source).stem}-{count}.csv"
+            kbdsl("simulate", source, "-n", count, "--seed", 1, *options, "-o", path)
+            return source, path
+
+        few, report = simulated("renal", 72), ("--report", folder / "report.html")
+        kbdsl("evaluate", *simulated(small, 72))  # lets Numba compile
+        limited = {
+            f"{CASES:,} cases × 18 diseases, every stage": simulated("renal", CASES),
+            f"{CASES:,} cases × 18 independent diseases": simulated(small, CASES),
+        }
         runs = {
-            "72 cases × 18 diseases": ("renal", few),
-            "  with the report": ("renal", few, *report),
-            f"{CASES:,} cases × 18 diseases, every stage": ("renal", many, "--format", "json"),
-            "1,000 cases × 300 diseases, with the report": (large, wide, *report),
+            "72 cases × 18 diseases": few,
+            "  with the report": (*few, *report),
+            **{title: (*files, "--format", "json") for title, files in limited.items()},
+            "10,000 cases × 295 diseases": simulated(large, 10_000, "--unknown", 0.9),
+            "  1,000, with the report": (*simulated(large, 1000, "--unknown", 0.9), *report),
         }
         within = True
         for title, arguments in runs.items():
             wall, cpu, memory = kbdsl("evaluate", *arguments)
             print(f"{title:46}{wall:6.1f} s {cpu:6.1f} s of CPU {memory:6.0f} MiB", flush=True)
-            if many in arguments:
-                within = wall < SECONDS and memory < MEBIBYTES
+            if title in limited:
+                within &= wall < SECONDS and memory < MEBIBYTES
     print(f"{CASES:,} cases under {SECONDS} s and {MEBIBYTES} MiB: {'yes' if within else 'NO'}")
     sys.exit(not within)
 

@@ -35,6 +35,8 @@ def command(
         session = Session(api.models(source), backends, Settings(**settings))
         if path:
             session.open(path, case_id)
+    if sys.stdin is None:
+        raise click.UsageError("a dialogue needs standard input, which is closed")
     dialogue = Dialogue(session)
     if sys.stdin.isatty() and sys.stdout.isatty():
         from kbdsl.cli.consult.prompt import Prompt
