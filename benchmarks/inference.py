@@ -113,9 +113,7 @@ def exact_table(peers, count):
 
 
 def approximation_table(count):
-    print(
-        "| network | present | median time | largest error | largest estimate | error within estimate |"
-    )
+    print("| network | present | median time | largest error | largest estimate | within it |")
     print("|---" * 6 + "|")
     for shape, present, absent in [
         *ROWS[2:4],
@@ -139,10 +137,8 @@ def approximation_table(count):
         largest = f"{max(errors)[0]:.4f}" if errors else "past the budget"
         within = f"{sum(error <= margin for error, margin in errors)}/{len(errors)}"
         name = "{:,} × {:,}".format(*shape) + ", popular" * shape[3]
-        print(
-            f"| {name} | {present} | {median(times):.2f} s | {largest} | {max(margins):.4f} | {within} |",
-            flush=True,
-        )
+        cells = name, present, f"{median(times):.2f} s", largest, f"{max(margins):.4f}", within
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def main(arguments=None):
