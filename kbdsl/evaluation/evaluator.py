@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
 from msgspec.structs import replace
 
-from kbdsl.arrays import ints
+from kbdsl.arrays import distinct, ints
 from kbdsl.backends.model import Model
 from kbdsl.backends.scores import Settings
 from kbdsl.cases.sources import as_cases
@@ -102,7 +101,7 @@ class Evaluator:
         comparisons = [*compare_cases(tallies), *compare_curves(pooled)]
 
         rocs: dict[Run, dict[int, Rocs]] = {run: {} for run in tallies}
-        for column in np.unique(diagnoses["disease"]).tolist():
+        for column in distinct(diagnoses["disease"]).tolist():
             if column != NOTHING and names[column] not in gold.categories:
                 areas = {r: disease_areas(t.pairs.of_disease(column)) for r, t in tallies.items()}
                 comparisons += compare_curves(areas, names[column])
@@ -118,7 +117,7 @@ class Evaluator:
             results=self._with_last_stage(results),
             comparisons=self._with_last_stage(comparisons),
             cases=cases,
-            undiagnosed=cases - len(np.unique(diagnoses["case"])),
+            undiagnosed=cases - len(distinct(diagnoses["case"])),
             stages=self._labels,
             complete_stage=self._last,
             labels={name: gold.titles[name] for name in names if gold.titles[name] != name},

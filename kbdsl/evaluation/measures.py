@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from kbdsl.arrays import Ragged
+from kbdsl.arrays import Ragged, distinct
 from kbdsl.cases.readings import cell_text
 from kbdsl.evaluation.gold import NOTHING, Gold
 from kbdsl.evaluation.records import (
@@ -60,7 +60,7 @@ def _accuracy(found: Measures, tally: Tally) -> None:
     found.correct = int(tally.hits.sum())
     found.ner = found.correct / found.cases
     found.ner_interval = share_interval(found.correct, found.cases)
-    found.ner_diagnosed = found.correct / len(np.unique(tally.diagnoses["case"]))
+    found.ner_diagnosed = found.correct / len(distinct(tally.diagnoses["case"]))
     for k in TOP:
         found.top[str(k)] = found.within(k) / found.diagnoses
         found.top_intervals[str(k)] = share_interval(found.within(k), found.diagnoses)

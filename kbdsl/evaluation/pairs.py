@@ -38,7 +38,7 @@ class _Sorted(NamedTuple):
 
     def only(self, disease: int) -> Events:
         known = disease < len(self.of_disease.counts)
-        return self.events[self.of_disease[disease]] if known else self.events[:0]
+        return self.events.take(self.of_disease[disease]) if known else self.events[:0]
 
 
 class Pairs:

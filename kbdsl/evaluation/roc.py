@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kbdsl.arrays import Floats, Ints
+from kbdsl.arrays import Floats, Ints, distinct
 from kbdsl.evaluation.records import Point
 from kbdsl.evaluation.statistics import NOISE, Bootstrap
 
@@ -120,7 +120,7 @@ class Curve:
 
     def best(self) -> Point | None:
         """The highest of the thresholds with the largest sensitivity + specificity."""
-        slots, (tp, fp) = np.unique(self._slots[self._slots > 0])[::-1], self._reaching
+        slots, (tp, fp) = distinct(self._slots[self._slots > 0])[::-1], self._reaching
         youden = tp[slots] * self.negatives - fp[slots] * self.positives
         if not (youden > 0).any():
             return None

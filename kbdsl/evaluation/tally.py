@@ -120,7 +120,7 @@ class Tally:
         stated, is_true = probability.T[known], truth.has.T[known]
         bins = np.minimum((stated + NOISE) * BINS, BINS - 1).astype(np.intp)
         counts = (bins, None), (bins, stated), (bins[is_true], None)
-        self.calibration += [np.bincount(*each, BINS) for each in counts]
+        self.calibration += [np.bincount(own, weights, BINS) for own, weights in counts]
 
         total = probability.sum(axis=1)
         single = usable & (truth.has.sum(axis=1) == 1) & (total > 0)
