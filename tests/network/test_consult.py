@@ -228,7 +228,7 @@ def test_labels_cannot_steer_the_terminal(cli, write):
 WORDS = [
     *sorted(COMMANDS.keys() - {"save", "open"}),
     *"120?-=,/%.²",
-    *("no", "cough", "lipase", "sex", "gut"),
+    *("no", "cough", "lipase", "sex", "gut", "but", "and", "without", "none", "9yo"),
 ]
 MODELS = kbdsl.models(kbdsl.loads(KB))
 

@@ -36,7 +36,7 @@ _ANSWERS: dict[str, Value] = {
 _NEGATION = re.compile(r"(?i)\b(?:no[nt]?|none|never|without|den(?:y|ies|ied)|absent|negative)\b")
 _BETWEEN = re.compile(r"\s*(?:[=:]|\s(?:is|was|of)\s)\s*|\s+|(?=[<>≤≥])", re.IGNORECASE)
 _NUMERIC = re.compile(r"[<>≤≥=\s]*[-+−]?[.,]?\d")
-_AGE = re.compile(r"(?i)(?:an? )?(\d+)[- ]?(?:years?[- ]old|y/?o)\b\s*(.*)")
+_AGE = re.compile(r"(?i)^\s*(?:an? )?(\d+)[- ]?(?:years?[- ]old|y/?o)\b")
 SEPARATOR = re.compile(r";|,(?!\d)|(?<!\d),")  # not a decimal comma
 
 
@@ -52,6 +52,8 @@ class Phrase(NamedTuple):
 def read_line(lexicon: Lexicon, line: str) -> list[Phrase]:
     if len(line) > _LONGEST:
         raise CaseError(f"a line can have at most {_LONGEST:,} characters")
+    if len(age := lexicon.sure("age")) == 1:  # `64-year-old male` says two things
+        line = _AGE.sub(rf"age \1{' years' * bool(lexicon.vocabulary[age[0]].units)}, ", line)
     clauses, phrases = SEPARATOR.split(line), list[Phrase]()
     while clauses:
         # A label may hold commas of its own.
@@ -109,10 +111,6 @@ def _spelled(lexicon: Lexicon, text: str, whole: bool = False) -> Phrase | None:
 
 def _several(lexicon: Lexicon, text: str) -> list[Phrase]:
     """A clause such as `fever but no cough` or `+fever -cough`. One part in doubt puts all so."""
-    if (aged := _AGE.fullmatch(text)) and (names := lexicon.sure("age")):
-        units = lexicon.vocabulary[names[0]].units
-        age = Phrase("age", names, aged[1] + " years" * bool(units), len(names) == 1)
-        return [age, *read_line(lexicon, aged[2])]
     turns = [r"but\s", *[r"(?=[-+−]\s*[^\W\d]{3})"] * (text[0] in _SIGNS)]
     if unmarked(text)[1] in (None, True):  # `no pain without exertion` denies neither
         turns.append(r"(?=with(?:out)?\s)")
