@@ -8,9 +8,9 @@ from msgspec import Struct
 
 Severity = Literal["error", "warning", "note"]
 
-# Control characters, and those that reorder the text around them.
+# Control characters, those that reorder the text around them, and those that XML forbids.
 _UNPRINTABLE = re.compile(
-    r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+    r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 
 

@@ -10,10 +10,9 @@ from kbdsl.acquire.learn import drafted, revised
 from kbdsl.acquire.learn.claims import readable
 from kbdsl.acquire.learn.records import gather
 from kbdsl.arrays import ints
-from kbdsl.cases.duplicates import CaseWarning
 from kbdsl.cases.sources import as_cases
 from kbdsl.cases.table import Cases
-from kbdsl.diagnostics import UsageError
+from kbdsl.diagnostics import CaseWarning, UsageError
 from kbdsl.ir.knowledge import KnowledgeBase
 
 

@@ -189,7 +189,7 @@ class BayesianNetwork(MultimembershipBayes):
         alone = self.prior_log_odds[disease] + weights.weight[self.table.by_owner[disease]].sum()
         others = float(scores.merit[0, disease] - alone)
         if abs(others) > 1e-12 and not evidence.state[self.concepts[disease], 0]:
-            reasons.append(Reason("other diseases", "considered", ratio(others), effect(others)))
+            reasons.append(Reason("other diseases", "weighed", ratio(others), effect(others)))
         return reasons
 
 
