@@ -153,3 +153,28 @@ def test_reasons_multiply_to_the_odds(random, sets):
             odds = model.prior(name) / (1 - model.prior(name))
             odds *= math.prod(r.weight for r in result.explain(name).reasons if not r.depth)
             assert probability == close(1 / (1 + 1 / odds) if odds else 0)
+
+
+@given(randoms)
+def test_bn_keeps_its_digits_with_extreme_numbers(random):
+    priors = np.array([random.choice([1e-40, 1e-12, 1e-6, 0.1, 0.999999]) for _ in range(8)])
+    findings = [f"f{number}" for number in range(random.choice([6, 14, 120]))]
+    lines = [f"finding {name}" for name in findings]
+    for number, prior in enumerate(priors):
+        rows = "; ".join(
+            f"{name} sens {random.choice([1, 0.999999, 0.5, 1e-6])}"
+            f" fpr {random.choice([0, 1e-30, 1e-12, 1e-7])}"
+            for name in random.sample(findings, random.choice([2, 3, len(findings) // 2]))
+        )
+        lines.append(f"disease d{number} {{ prior {prior}; frame {{ {rows} }} }}")
+    model = kbdsl.compile(load(lines), "bn")
+    states = (np.arange(2**8)[:, None] >> np.arange(8)) & 1
+    log_weight = np.where(states, np.log(priors), np.log1p(-priors)).sum(axis=1)
+    with np.errstate(divide="ignore"):
+        for node in model.stored.nodes:
+            strengths = np.array([node.links.get(name, 0) for name in model.diseases])
+            log_off = np.log1p(-node.leak) + np.where(states, np.log1p(-strengths), 0).sum(axis=1)
+            log_weight += np.log(-np.expm1(log_off))
+    weight = np.exp(log_weight - log_weight.max())
+    result = model.diagnose({node.node: True for node in model.stored.nodes})
+    assert result.probabilities == close(dict(zip(model.diseases, weight @ states / weight.sum())))

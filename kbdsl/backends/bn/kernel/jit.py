@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -39,8 +40,9 @@ def entry(function: Function) -> Function:
     """For a function that Python calls. It is cached with all that it calls."""
     if not any(_CACHE.rglob("*.nbc")):
         logging.getLogger("kbdsl").info("compiling BN's kernel; this happens only once")
+    can_cache = os.access(_CACHE.parent, os.W_OK)  # or Numba would turn to a shared folder
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=can_cache, nogil=True, **_OPTIONS)(function))
     finally:
         numba.config.CACHE_DIR = theirs
