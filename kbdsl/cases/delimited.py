@@ -25,7 +25,7 @@ def delimited_grid(file: TextFile, layout: Layout) -> Grid:
 
 def _fit(file: TextFile, layout: Layout, separator: str) -> tuple[int, bool, int, int]:
     """How well a separator explains the top of a file."""
-    rows = head(islice(_rows(file, separator), 2000))
+    rows = head(islice(_rows(file, separator), 2000), file.name)
     if not rows:
         return 0, False, 0, 0
     if all(len(cells) == 1 for _, cells in rows) and separator != "\t":

@@ -6,7 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from kbdsl.cases.layout import Layout
+from kbdsl.cases.readings import cell_text
 from kbdsl.cases.table import Case, as_case
 from kbdsl.cases.text import TextFile
 from kbdsl.diagnostics import CaseError
@@ -98,14 +101,14 @@ def _members(value: Any) -> Iterable[Any]:
 
 
 def _case(record: Any, name: str, origin: str, layout: Layout) -> Case:
+    fields = record if isinstance(record, dict) else {}
+    chosen = cell_text(fields.pop(layout.id_column, None))
     try:
-        if isinstance(record, dict):
-            for part in (record, record.get("findings")):
-                if isinstance(part, _Repeating):
-                    raise CaseError(f"duplicate key: `{part.key[:80]}` is given twice")
-            if layout.id_column in record:
-                record["id"] = record.pop(layout.id_column)
-        return as_case(record, name, origin, layout.target, layout.names)
+        for part in (record, fields.get("findings")):
+            if isinstance(part, _Repeating):
+                raise CaseError(f"duplicate key: `{part.key[:80]}` is given twice")
+        case = as_case(record, name, origin, layout.target, layout.names)
     except CaseError as error:
-        own = as_case({"id": record.get("id")}, name).id if isinstance(record, dict) else name
-        return Case({}, own, origin=origin, problem=f"{origin}: {error}")
+        own = cell_text(fields.get("id")) or name
+        case = Case({}, own, origin=origin, problem=f"{origin}: {error}")
+    return replace(case, id=chosen) if chosen else case

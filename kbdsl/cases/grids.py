@@ -1,5 +1,6 @@
 """From the rows of a sheet, as people keep them, to tables of cases."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice, zip_longest
@@ -13,6 +14,7 @@ from kbdsl.cases.layout import HEADER_WITHIN, Columns, Header, Layout, letter
 from kbdsl.cases.readings import cell_text, warn
 from kbdsl.cases.table import Numbered, Table, chunks
 from kbdsl.diagnostics import CaseError
+from kbdsl.files import collector_paused
 
 MAX_COLUMNS = 100_000
 _CHUNK_CELLS = 2**20
@@ -39,9 +41,15 @@ class Grid(NamedTuple):
     usual_mark: str = "."  # the decimal mark, if the cells do not show it
 
 
-def head(rows: Iterable[Row]) -> list[Row]:
+def head(rows: Iterable[Row], name: str) -> list[Row]:
     """The rows among which the header is sought."""
-    return list(islice((row for row in rows if _is_filled(row[1])), HEADER_WITHIN))
+
+    def is_candidate(row: Row) -> bool:
+        if len(row[1]) > MAX_COLUMNS:
+            raise CaseError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns")
+        return _is_filled(row[1])
+
+    return list(islice(filter(is_candidate, rows), HEADER_WITHIN))
 
 
 def find_header(rows: list[Row], layout: Layout) -> Header:
@@ -49,11 +57,9 @@ def find_header(rows: list[Row], layout: Layout) -> Header:
 
 
 def read_grid(grid: Grid, layout: Layout, size: int, id_prefix: str = "") -> Iterator[Table]:
-    if not (rows := head(grid.rows())):
+    if not (rows := head(grid.rows(), grid.name)):
         raise CaseError(f"{grid.name} is empty")
     (number, header), *below = rows[-find_header(rows, layout).place :]
-    if len(header) > MAX_COLUMNS:
-        raise CaseError(f"{grid.name} has more than the limit of {MAX_COLUMNS:,} columns")
     with_units = layout.with_units(header, below[0][1]) if below else None
     columns = layout.columns(with_units or header, f"{grid.name}, row {number}")
     start = below[0][0] if with_units else number
@@ -73,9 +79,14 @@ class _Body:
 
     def tables(self, size: int) -> Iterator[Table]:
         decimals, done = Decimals(self._cells, self.grid.usual_mark), 0
-        for chunk in self._chunks(size):
-            yield self._table(chunk, done, decimals)
-            done += len(chunk)
+        unread = self._chunks(size)
+        while True:
+            with collector_paused():
+                if not (chunk := next(unread, None)):
+                    break
+                table = self._table(chunk, done, decimals)
+            done += len(table)
+            yield table
         if not done:
             raise CaseError(f"{self.grid.name} has a header, but no cases")
 
@@ -160,5 +171,6 @@ def _is_filled(cells: Sequence[Any]) -> bool:
 
 def _coded(column: Sequence[Any]) -> tuple[list[Any], Ints]:
     """The distinct cells, and the number of each case's among them; 0 for an empty one."""
-    codes = dict(zip(dict.fromkeys(("", *column)), count()))
-    return list(codes)[1:], np.fromiter(map(codes.__getitem__, column), np.intp, len(column))
+    code_of = defaultdict(count(1).__next__, {"": 0})
+    codes = np.fromiter(map(code_of.__getitem__, column), np.intp, len(column))
+    return list(code_of)[1:], codes

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from kbdsl.cases.names import Names, all_names, fold
-from kbdsl.cases.readings import GAPS, cell_text
+from kbdsl.cases.readings import GAPS, cell_text, warn
 from kbdsl.cases.table import gives_away
 from kbdsl.diagnostics import CaseError, did_you_mean, nearest
 from kbdsl.ir.vocabulary import Kind, Vocabulary
@@ -94,6 +94,12 @@ class Layout:
                 again = f" (column {letter(place)})" * (name in columns.findings)
                 columns.findings[name + again] = place
         columns.id, columns.target = first.get("id"), first.get("target")
+        taken = "" if self.id_column or columns.id is None else headings[columns.id]
+        if self.vocabulary and taken in self.vocabulary:
+            warn(
+                f"{where}: the column `{taken}` is taken for the ids, not for the finding of that"
+                " name; --id names another column of ids"
+            )
         if self.id_column and columns.id is None:
             meant = did_you_mean(nearest(self.id_column, headings))
             raise CaseError(f"{where}: there is no column `{self.id_column}` of ids{meant}")

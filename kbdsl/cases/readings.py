@@ -37,6 +37,7 @@ _WARNINGS = 3  # for each finding
 _TYPOGRAPHY = str.maketrans("−–\u00a0\u2009\u202f’＜＞⩽⩾．，＋－", "--   '<>≤≥.,+-")
 _NUMBER = r"[-+]?(?:\d+(?:[.,' ]\d+)*\.?|[.,]\d+)(?:e[-+]?\d+)?"
 _QUANTITY = re.compile(rf"(<=|>=|<|>|≤|≥|=)?\s*({_NUMBER})\s*(.*)", re.IGNORECASE | re.DOTALL)
+_DATE_GOES_ON = re.compile(r"[-/:]\d")  # or a time or a range, where a unit would stand
 _WHOLE = re.compile(r"\+?(-?)0*(\d+)(?:[.,]0{1,2})?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
 
@@ -215,7 +216,7 @@ def _no_quantity(concept: Concept, text: str) -> CaseError:
 def _measurement(concept: Concept, text: str, usual_unit: str) -> Reading:
     match = _QUANTITY.fullmatch(text)
     number = parse_number(match[2]) if match else None
-    if match is None or number is None:
+    if match is None or number is None or _DATE_GOES_ON.match(match[3]):
         raise _no_quantity(concept, text)
     if unit := match[3] or usual_unit:  # rounded, so that 0.7 times 10 is not just above 7
         number = float(f"{number * _factor(concept, unit):.14g}")

@@ -23,7 +23,7 @@ from kbdsl.files import PathLike
 from kbdsl.ir.vocabulary import Vocabulary
 
 _JSON_LINES = (".jsonl", ".ndjson")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _SUFFIXES = (".json", *_JSON_LINES, ".csv", ".tsv", *_WORKBOOKS, ".parquet")
 
 
@@ -61,7 +61,13 @@ def read_files(
     return Cases(lambda size: noting_duplicates(tables(size)), [file.path for file in files])
 
 
-def as_cases(given: Any, target: str = "diagnosis", *, once: bool = False) -> Cases:
+def as_cases(
+    given: Any,
+    target: str = "diagnosis",
+    *,
+    vocabulary: Vocabulary | None = None,
+    once: bool = False,
+) -> Cases:
     """From `Cases`, a path, a pandas DataFrame, or any number of cases or mappings.
 
     What a generator yields is kept for further passes, unless there is to be just one.
@@ -69,20 +75,21 @@ def as_cases(given: Any, target: str = "diagnosis", *, once: bool = False) -> Ca
     if isinstance(given, Cases):
         return given
     if isinstance(given, str | os.PathLike):
-        return read_files([given], target=target)
+        return read_files([given], vocabulary, target)
+    layout = Layout(vocabulary, target)
     if hasattr(given, "iloc") and hasattr(given, "columns"):
-        return Cases(partial(frame_tables, given, Layout(target=target)))
+        return Cases(partial(frame_tables, given, layout))
     if isinstance(given, Mapping | Case) or not isinstance(given, Iterable):
         raise UsageError(f"expected a list of cases, not one {type(given).__name__}")
     again: Callable[[], Iterable[Any]] = partial(iter, given)
     if isinstance(given, Iterator) and not once:
         again = partial(copy, tee(given, 1)[0])
-    return Cases.of(lambda: (_numbered(case, n, target) for n, case in enumerate(again(), 1)))
+    return Cases.of(lambda: (_numbered(case, n, layout) for n, case in enumerate(again(), 1)))
 
 
-def _numbered(given: object, number: int, target: str) -> Case:
+def _numbered(given: object, number: int, layout: Layout) -> Case:
     try:
-        return as_case(given, number, f"case {number}", target)
+        return as_case(given, number, f"case {number}", layout.target, layout.names)
     except CaseError as error:
         return Case({}, str(number), problem=f"case {number}: {error}")
 
@@ -101,7 +108,7 @@ class _File:
             from kbdsl.cases.workbooks import workbook_grid
 
             return read_grid(workbook_grid(self.path, self.name, layout), layout, size, id_prefix)
-        text, suffix = TextFile(self.path, self.name, layout), self.path.suffix.lower()
+        text, suffix = TextFile(self.path, self.name, layout.encoding), self.path.suffix.lower()
         first = "{" if suffix == ".json" else next(filter(None, map(str.strip, text.lines())), "")
         if suffix in (".csv", ".tsv") or not (suffix in _JSON_LINES or first[:1] in ("{", "[")):
             return read_grid(delimited_grid(text, layout), layout, size, id_prefix)

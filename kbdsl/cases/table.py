@@ -15,6 +15,7 @@ from kbdsl.cases import phenopackets
 from kbdsl.cases.names import Names, fold
 from kbdsl.cases.readings import GAPS, cell_text, warn
 from kbdsl.diagnostics import CaseError
+from kbdsl.ir.vocabulary import Kind
 
 
 class Case(Struct, frozen=True):
@@ -191,7 +192,10 @@ def as_case(
             shown = cell_text(given)[:40] or "nothing"
             raise CaseError(f"a case maps findings to values, but this is `{shown}`")
         given = dict(given.items())  # a row of a data frame
-    about = {role: given[key] for key, role in _roles(target).items() if key in given}
+    roles = {key: role for key, role in _roles(target).items() if key in given}
+    if names and not phenopackets.is_phenopacket(given):
+        roles = _undeclared(roles, given, names)
+    about = {role: given[key] for key, role in roles.items()}
     name, diagnosis = cell_text(about.get("id")) or str(number), about.get("diagnosis", ())
     findings = about.get("findings")
     if isinstance(findings, list | tuple | set):
@@ -201,16 +205,33 @@ def as_case(
         diagnosis = phenopackets.diagnoses_of(given, names)
     elif not isinstance(findings, Mapping):
         findings = dict(given)
-        for key, role in _roles(target).items():
+        for key, role in roles.items():
             if role != "findings":
-                findings.pop(key, None)
+                del findings[key]
         if names and target != "diagnosis":
             findings = {key: value for key, value in findings.items() if not gives_away(key, names)}
     elif names:
-        for key in given.keys() - _roles(target).keys():
+        for key in given.keys() - roles.keys():
             if names.matches(key):
                 warn(f"`{key}` stands beside `findings`, not among them, and is not used")
     return Case(findings, name, split_diagnoses(diagnosis), origin)
+
+
+def _undeclared(roles: dict[str, str], given: Mapping[str, object], names: Names) -> dict[str, str]:
+    """Where findings stand alone, one that is called `id` or `diagnosis` is a finding too.
+
+    The name of a disease stays the gold standard even so.
+    """
+    vocabulary = names.vocabulary
+    nested = (given[key] for key, role in roles.items() if role == "findings")
+    if any(isinstance(findings, Mapping | list | tuple | set) for findings in nested):
+        return roles
+
+    def is_gold(key: str) -> bool:
+        found = (name for text in split_diagnoses(given[key]) for name in names.matches(text))
+        return roles[key] == "diagnosis" and any(vocabulary[n].kind is Kind.DISEASE for n in found)
+
+    return {key: role for key, role in roles.items() if key not in vocabulary or is_gold(key)}
 
 
 def gives_away(name: str, names: Names | None) -> bool:

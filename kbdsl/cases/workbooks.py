@@ -1,41 +1,46 @@
-"""Tables in Excel and OpenDocument workbooks."""
+"""Tables in Excel workbooks."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO
-from zipfile import ZipFile, is_zipfile
+from zipfile import is_zipfile
 
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from kbdsl.cases.grids import Grid, Row, find_header, head
-from kbdsl.cases.layout import Layout, letter
+from kbdsl.cases.layout import Layout
 from kbdsl.cases.names import any_case
 from kbdsl.cases.readings import cell_text
+from kbdsl.cases.xlsx import Formulas, uncomputed_formulas
 from kbdsl.diagnostics import CaseError, KbdslError, UsageError, quoted
-
-MAX_UNPACKED_BYTES = 2**31
-MAX_CELLS = 50_000_000  # in the rectangle that a sheet uses, all of which is held in memory
-_BLOCK = 2**22
-_FILLED_PAST_Z = re.compile(rb'c r="([A-Z]{2,3})\d+"[^>]{0,99}(?<!/)>')
-_ROW_OF_CELL = re.compile(rb'c r="[A-Z]+(\d{1,12})"')
 
 
 def workbook_grid(path: Path, name: str, layout: Layout) -> Grid:
     """The sheet that was asked for, or else the only one that holds cases."""
     with _reading(name), path.open("rb") as stream:
-        _check_size(path, name)
+        uncomputed = uncomputed_formulas(path, name) if is_zipfile(path) else {}
         book = CalamineWorkbook.from_filelike(stream)
         grids = {
             title: Grid(
                 f"{name}, sheet `{title}`" if len(book.sheet_names) > 1 else name,
-                partial(_rows, book.get_sheet_by_name(title, load_merged_cells=False)),
+                partial(
+                    _rows,
+                    book.get_sheet_by_name(title, load_merged_cells=False),
+                    uncomputed.get(title, {}),
+                ),
             )
             for title in _titles(book, name, layout.sheet)
         }
-        heads = {title: rows for title, grid in grids.items() if len(rows := head(grid.rows())) > 1}
+        heads = {
+            title: rows for title, grid in grids.items() if len(rows := head(grid.rows(), name)) > 1
+        }
     known = {title: find_header(rows, layout).known for title, rows in heads.items()}
     # Notes and code books name a finding or two in a row; a sheet of cases names many.
     rivals = [title for title in known if 2 * known[title] >= max(known.values())]
@@ -58,44 +63,23 @@ def _titles(book: CalamineWorkbook, name: str, wanted: str | None) -> list[str]:
     raise UsageError(f"{name} has no sheet `{wanted}`, only {quoted(titles)}")
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, uncomputed: Formulas) -> Iterator[Row]:
+    """An error, or a formula without a result, is passed on as text so as not to seem a gap."""
     if sheet.start is None:
         return
-    margin = [""] * sheet.start[1]
-    for number, cells in enumerate(sheet.iter_rows(), 1):
+    margin: list[object] = [""] * sheet.start[1]
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, written in enumerate(rows, 1):
         # Numbers stay numbers, which are never in doubt; TRUE must not pass for 1.
-        yield number, margin + [cell if type(cell) is float else cell_text(cell) for cell in cells]
+        cells = margin + [cell if type(cell) is float else _text(cell) for cell in written]
+        for place, formula in uncomputed.get(number, {}).items():
+            cells += [""] * (place + 1 - len(cells))
+            cells[place] = f"uncomputed formula ={formula}"
+        yield number, cells
 
 
-def _check_size(path: Path, name: str) -> None:
-    if not is_zipfile(path):
-        return
-    with ZipFile(path) as archive:
-        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise CaseError(
-                f"{name} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB;"
-                " save it as CSV"
-            )
-        for part in (part for part in archive.namelist() if "worksheets/" in part):
-            with archive.open(part) as stream:
-                rows, columns = _extent(stream)
-            if rows * columns > MAX_CELLS:
-                raise CaseError(
-                    f"{name} has a sheet that reaches to cell {letter(columns - 1)}{rows}, past"
-                    f" the limit of {MAX_CELLS:,} cells; clear the far cells or save it as CSV"
-                )
-
-
-def _extent(sheet: IO[bytes]) -> tuple[int, int]:
-    """How far the filled cells reach. The size that a sheet declares counts formatted ones too."""
-    rows, columns, block = 0, 26, b""
-    while more := sheet.read(_BLOCK):
-        block = block[-200:] + more
-        for letters in set(_FILLED_PAST_Z.findall(block)):
-            columns = max(columns, sum((c - 64) * 26**n for n, c in enumerate(letters[::-1])))
-        last = _ROW_OF_CELL.match(block, block.rfind(b'c r="', 0, block.rfind(b"c>") + 1))
-        rows = max(rows, int(last[1])) if last else rows
-    return rows, columns
+def _text(cell: object) -> str:
+    return cell.value if isinstance(cell, CellError) else cell_text(cell)
 
 
 @contextmanager

@@ -17,8 +17,8 @@ from kbdsl.files import PathLike, replacing
 
 _CHUNK = 4096
 _SHEET_ROWS, _SHEET_COLUMNS = 2**20, 2**14
-# What a spreadsheet would run, after any apostrophes; a plain negative number is harmless.
-_FORMULA = re.compile(r"'*(?!-[\d.]+(?:e[-+]\d+)?\Z)[-+=@]")
+# What a spreadsheet would run, after any apostrophes or spaces; a negative number is harmless.
+_FORMULA = re.compile(r"['\s]*(?!-[\d.]+(?:e[-+]\d+)?\Z)[-+=@]")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[\dA-Fa-f]{4}_)")
 

@@ -11,6 +11,8 @@ import kbdsl
 from kbdsl import CaseError, CaseWarning, UsageError
 from kbdsl.cases.sources import as_cases, read_files
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*Western Windows text")
+
 CLEAN = (
     "id,pain,Fièvre,lipase,edema,diagnosis\n"
     "José,0.6,yes,1200,none,flu\n"
@@ -79,11 +81,12 @@ def test_the_first_accent_may_come_late(write, meaning, encoding):
     assert meaning(write("cases.csv", text.encode(encoding)))[-1][0] == "Muñoz"
 
 
-def test_the_language_of_the_knowledge_base_picks_the_code_page(write):
-    russian = kbdsl.loads("finding боль\nfinding жар")
+def test_another_code_page_is_asked_for(write):
     path = write("cases.csv", "id;боль\nИванов;1\n".encode("cp1251"))
-    for cases in (read_files([path], russian.vocabulary), read_files([path], encoding="cp1251")):
-        assert [(case.id, case.findings) for case in cases] == [("Иванов", {"боль": "1"})]
+    with pytest.warns(CaseWarning, match="Western Windows text; .* --encoding"):
+        list(read_files([path]))
+    [case] = read_files([path], encoding="cp1251")
+    assert (case.id, case.findings) == ("Иванов", {"боль": "1"})
 
 
 @pytest.mark.parametrize(

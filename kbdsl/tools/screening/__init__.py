@@ -72,9 +72,7 @@ def screen(
         raise UsageError(f"`top` must be at least 1, not {top}")
     form = format if isinstance(format, Format) else _format(format, output, explain or suggest)
     models = source if isinstance(source, list) else api.models(source, backends)
-    if isinstance(cases, str | os.PathLike):
-        cases = api.read_cases(cases, models[0])
-    cases = as_cases(cases, once=True)
+    cases = as_cases(cases, vocabulary=models[0].vocabulary, once=True)
     job = _Job(models, Settings(**options), form, View(top, explain, suggest), only_reported)
     total = Tally()
     with ExitStack() as stack:
