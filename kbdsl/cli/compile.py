@@ -15,7 +15,7 @@ from kbdsl.cli.case_options import case_options, stated_findings
 from kbdsl.cli.check import show_briefly
 from kbdsl.cli.messages import complain
 from kbdsl.cli.progress import progress
-from kbdsl.diagnostics import CaseError, UsageError, listing, printable, raise_errors
+from kbdsl.diagnostics import CaseError, UsageError, counted, listing, printable, raise_errors
 from kbdsl.export import NETWORK_FORMATS, check_suffix, save_network
 from kbdsl.ir.derive import derive
 from kbdsl.verify import review
@@ -92,7 +92,7 @@ def command(
         skipped := list(filterfalse(model.observer.interpreter.names.matches, case.findings))
     ):
         complain(f"ignored {listing(map('`{}`'.format, skipped), most=100)}", "warning")
-    wrote = f"Wrote {output}: {backend}, {len(model.diseases):,} diseases{summary}"
+    wrote = f"Wrote {output}: {backend}, {counted(len(model.diseases), 'disease')}{summary}"
     click.echo(printable(wrote), err=True)
 
 
@@ -105,7 +105,7 @@ def _write_network(
     seen = [f"{nodes[name]}={states[name][state]}" for name, state in network.observed.items()]
     is_picture = output.suffix.lower() in (".dot", ".gv")
     evidence = f" Enter as evidence: {listing(seen, most=200)}." if seen else ""
-    return "." if is_picture else f", {len(nodes):,} nodes.{evidence}"
+    return "." if is_picture else f", {counted(len(nodes), 'node')}.{evidence}"
 
 
 def _chosen_case(model: Model, path: str, wanted: str | None, reading: dict[str, Any]) -> Case:

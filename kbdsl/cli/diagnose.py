@@ -151,7 +151,9 @@ class _Screen(NamedTuple):
 
 def _sum_up(tally: Tally, withheld: int, is_wanted: bool) -> None:
     if withheld:
-        complain(f"{withheld:,} more errors are not shown; --format csv lists them all", "note")
+        complain(
+            f"not shown: {counted(withheld, 'more error')}; --format csv lists them all", "note"
+        )
     if is_wanted or (tally.refused and tally.cases > 1):
         cases = counted(tally.cases, "case")
         refused = f", {tally.refused:,} refused" * bool(tally.refused)

@@ -10,7 +10,7 @@ from kbdsl.acquire.hpo.annotations import DATABASES
 from kbdsl.cli import options
 from kbdsl.cli.messages import complain
 from kbdsl.cli.progress import progress
-from kbdsl.diagnostics import UsageError, printable
+from kbdsl.diagnostics import UsageError, counted, listing, printable
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -65,10 +65,7 @@ def hpo(
         imported.save(output)
     for warning in imported.warnings:
         complain(warning, "warning")
-    click.echo(
-        printable(
-            f"Wrote {output}: {imported.diseases:,} diseases, {imported.findings:,} findings and "
-            f"{imported.rows:,} rows, from Human Phenotype Ontology {imported.version}."
-        ),
-        err=True,
-    )
+    sizes = (imported.diseases, "disease"), (imported.findings, "finding"), (imported.rows, "row")
+    what = listing(counted(*size) for size in sizes)
+    wrote = f"Wrote {output}: {what}, from Human Phenotype Ontology {imported.version}."
+    click.echo(printable(wrote), err=True)

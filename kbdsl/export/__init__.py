@@ -12,8 +12,8 @@ from kbdsl.backends.scores import Options
 from kbdsl.diagnostics import UsageError, listing
 from kbdsl.export import bif, dot, markup
 from kbdsl.export.spelling import Spelling, spelled
-from kbdsl.export.tables import frame_rows, relation_rows
-from kbdsl.files import PathLike, replacing, write_csv
+from kbdsl.export.tables import csv_line, frame_rows, relation_rows
+from kbdsl.files import PathLike, replacing
 
 
 class _Format(NamedTuple):
@@ -62,7 +62,7 @@ def save(model: Model, path: Path, case: Any = None, **options: Unpack[Options])
         elif isinstance(data, stored.MbTables | stored.CadiagRelations):
             rows = frame_rows(data) if isinstance(data, stored.MbTables) else relation_rows(data)
             with scratch.open("w", encoding="utf-8", newline="") as stream:
-                write_csv(stream, rows)
+                stream.writelines(map(csv_line, rows))
 
 
 def save_network(network: Network, path: PathLike) -> Spelling:

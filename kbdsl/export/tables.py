@@ -3,6 +3,12 @@
 from collections.abc import Iterator
 
 from kbdsl.backends.stored import CadiagRelations, MbTables
+from kbdsl.cases.writing import csv_cell
+from kbdsl.diagnostics import printable
+
+
+def csv_line(row: tuple[object, ...]) -> str:
+    return ",".join("" if cell is None else csv_cell(printable(str(cell))) for cell in row) + "\n"
 
 
 def frame_rows(tables: MbTables) -> Iterator[tuple[object, ...]]:

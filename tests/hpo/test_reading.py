@@ -93,3 +93,8 @@ def test_bad_files_get_a_message_and_nothing_is_lost(cli, write, obo, annotation
     assert result.exit_code == 1
     assert message in result.stderr
     assert output.read_text() == "# mine\n"
+
+
+def test_an_ontology_without_a_name_logs_nothing(imported, caplog):
+    assert imported(obo="format-version: 1.2\n\n" + OBO[OBO.index("[Term]") :]).diseases
+    assert not caplog.records

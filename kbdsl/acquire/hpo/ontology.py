@@ -87,11 +87,12 @@ def read_ontology(path: Path) -> Ontology:
 def _stanzas(path: Path) -> tuple[str, dict[str, Any]]:
     import obonet
 
-    stream = open_text(path)  # given a name, obonet would fetch any that looks like an address
-    if not re.search(r"(?m)^\[Term\]", stream.getvalue()):
+    text = open_text(path).read()  # given a name, obonet would fetch what looks like an address
+    if not re.search(r"(?m)^\[Term\]", text):
         raise KbdslError(f"{path} has no `[Term]`; the first file must be the ontology, hp.obo")
     try:
-        graph = obonet.read_obo(stream, ignore_obsolete=False)
+        # Without a name in the header, obonet would write to the root logger.
+        graph = obonet.read_obo(io.StringIO(f"ontology: hp\n{text}"), ignore_obsolete=False)
     except KeyError:
         raise KbdslError(f"{path} has a `[Term]` without an `id`") from None
     except (ValueError, TypeError) as error:
