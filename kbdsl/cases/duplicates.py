@@ -6,7 +6,6 @@ import numpy as np
 
 from kbdsl.cases.readings import warn
 from kbdsl.cases.table import Table
-from kbdsl.diagnostics import CaseWarning as CaseWarning
 
 
 def noting_duplicates(tables: Iterable[Table]) -> Iterator[Table]:

@@ -11,7 +11,7 @@ MAX_LINE = 2**24  # characters
 _BLOCK = 2**16
 # A table has too few words to tell one Windows code page from another.
 _NARROW = ["utf_8", "cp1252"]
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_WIDE = [*_NARROW, "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _REMEDY = "save it as UTF-8, or use --encoding"
 
 
@@ -47,7 +47,8 @@ class TextFile:
             return "utf_8"
         from charset_normalizer import from_bytes
 
-        telling += b"\0" * (0 in telling and len(telling) % 2)  # the rest of UTF-16's line end
+        if len(telling) > _BLOCK and 0 in telling:  # UTF-16 may be cut within its line end
+            telling = telling[: len(telling) // 4 * 4]
         found = from_bytes(
             telling, cp_isolation=_WIDE if 0 in telling else _NARROW, threshold=10
         ).best()

@@ -70,8 +70,10 @@ def _rows(sheet: CalamineSheet, uncomputed: Formulas) -> Iterator[Row]:
     margin: list[object] = [""] * sheet.start[1]
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for number, written in enumerate(rows, 1):
+        if written.count("") == len(written) and number not in uncomputed:
+            continue  # a stray cell may lie a million rows down
         # Numbers stay numbers, which are never in doubt; TRUE must not pass for 1.
-        cells = margin + [cell if type(cell) is float else _text(cell) for cell in written]
+        cells = margin + [cell if type(cell) in (float, str) else _text(cell) for cell in written]
         for place, formula in uncomputed.get(number, {}).items():
             cells += [""] * (place + 1 - len(cells))
             cells[place] = f"uncomputed formula ={formula}"

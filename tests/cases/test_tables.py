@@ -288,3 +288,15 @@ def test_a_part_of_a_table_holds_the_same_cases():
         assert (
             list(map(part.case, range(len(part)))) == list(map(table.case, range(13)))[start:][:3]
         )
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_stray_nul_is_not_taken_for_utf_16(write, meaning, end):
+    with pytest.raises(CaseError, match="not a text file in a known encoding"):
+        meaning(write("cases.csv", CLEAN.replace("p3", "p\0") + end))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_a_long_file_of_wide_characters(write, meaning, encoding):
+    text = "id,pain\n" + "".join(f"Muñoz {n},1\n" for n in range(6000))
+    assert meaning(write("cases.csv", text.encode(encoding)))[-1][0] == "Muñoz 5999"
