@@ -5,7 +5,7 @@ from textwrap import wrap
 
 from kbdsl import graphs
 from kbdsl.backends.bn.discrete.network import BINARY, Network, Node
-from kbdsl.export.spelling import fit_for_xml
+from kbdsl.diagnostics import printable
 
 _LOOKS = {
     "disease": 'shape=box, style="rounded,filled", fillcolor="#fde2cf"',
@@ -48,7 +48,7 @@ def _sources(network: Network, node: Node) -> list[str]:
 
 
 def _label(network: Network, node: Node) -> str:
-    rows = wrap(fit_for_xml(node.label or node.name)[:_LONGEST], _LINE)  # it may go on to SVG
+    rows = wrap(printable(node.label or node.name)[:_LONGEST], _LINE)  # it may go on to SVG
     if node.name in network.observed and node.states != BINARY:
         rows.append(f"= {network.observed[node.name]}")
     elif node.role == "disease" and not node.parents:

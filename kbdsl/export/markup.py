@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from kbdsl.backends.bn.discrete.network import Network, Node
-from kbdsl.export.spelling import Spelling, fit_for_xml, identifier, spelled
+from kbdsl.diagnostics import printable
+from kbdsl.export.spelling import Spelling, identifier, spelled
 
 _WIDTH, _HEIGHT, _ACROSS = 140, 50, 12  # of a node on the screen, and nodes in a line
 
@@ -22,7 +23,7 @@ def xmlbif(network: Network) -> Iterator[str]:
             _add(variable, "OUTCOME", state)
         for key, text in (names.notes(network, name) | {"position": str(places[name])}).items():
             # pgmpy fails on a second equals sign.
-            _add(variable, "PROPERTY", f"{key} = {fit_for_xml(text).replace('=', '＝')}")
+            _add(variable, "PROPERTY", f"{key} = {printable(text).replace('=', '＝')}")
     for name, node in network.nodes.items():
         definition = SubElement(body, "DEFINITION")
         _add(definition, "FOR", name)
@@ -50,10 +51,10 @@ def xdsl(network: Network) -> Iterator[str]:
             _add(table, "parents", " ".join(names.nodes[parent] for parent in node.parents))
         _add(table, "probabilities", _numbers(node))
         for key, text in names.notes(network, name).items():
-            _add(table, "property", fit_for_xml(text)).set("id", key)
+            _add(table, "property", printable(text)).set("id", key)
 
         look, (x, y) = SubElement(looks, "node", id=names.nodes[name]), places[name]
-        _add(look, "name", fit_for_xml(node.label or name))
+        _add(look, "name", printable(node.label or name))
         SubElement(look, "interior", color="e5f6f7")
         SubElement(look, "outline", color="000080")
         SubElement(look, "font", color="000000", name="Arial", size="8")

@@ -6,9 +6,6 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from kbdsl.backends.bn.discrete.network import Network
-from kbdsl.diagnostics import printable
-
-_NOT_XML = dict.fromkeys((0xFFFE, 0xFFFF), "\ufffd")
 
 
 class Spelling(NamedTuple):
@@ -46,11 +43,6 @@ def identifier(name: str) -> str:
     plain = normalize("NFKD", name).encode("ascii", "ignore").decode()
     plain = re.sub(r"\W+", "_", plain)
     return plain if plain[:1].isalpha() else f"x{plain}"
-
-
-def fit_for_xml(text: str) -> str:
-    """One line, without the characters that XML cannot hold even when escaped."""
-    return printable(text).translate(_NOT_XML)
 
 
 def _distinct(names: Iterable[str], allowed: Callable[[str], str]) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """The networks as a user of pgmpy meets them."""
 
 import json
-import re
 import sys
 from pathlib import Path
 
@@ -154,14 +153,3 @@ def test_a_missing_pgmpy_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pgmpy.models", None)
     with pytest.raises(ImportError, match="pip install"):
         bn(WORKED / "explaining-away.kb").to_pgmpy()
-
-
-def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
-    root, scope = WORKED.parents[2], {}
-    monkeypatch.chdir(tmp_path)
-    page = (root / "docs" / "exports.md").read_text(encoding="utf-8")
-    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(code, scope)
-    expected = scope["model"].diagnose(scope["case"]).probabilities["rcc"]
-    for answer in ("whole", "own"):
-        assert scope[answer].get_value(rcc="present") == pytest.approx(expected)

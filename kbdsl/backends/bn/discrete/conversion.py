@@ -18,7 +18,7 @@ def _importing_pgmpy() -> Iterator[None]:
         yield
     except ImportError as error:
         raise MissingExtraError(
-            f"this needs pgmpy 1.1 or later ({error}); install it with: pip install 'pgmpy>=1.1'"
+            f"this needs pgmpy 1.1 or later ({error}); install it with: pip install 'kbdsl[pgmpy]'"
         ) from error
 
 
