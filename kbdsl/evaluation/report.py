@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from kbdsl.diagnostics import counted, printable
+from kbdsl.diagnostics import printable
 from kbdsl.evaluation import wording
 from kbdsl.evaluation.charts import COLOURS, MOST_CONFUSED
 from kbdsl.evaluation.figures import drawings
 from kbdsl.evaluation.records import CRITERIA, Comparison, DiseaseMeasures, Measures, Miss
 from kbdsl.evaluation.summary import Evaluation
 from kbdsl.files import PathLike, write_text
+from kbdsl.templating import templates_of
 
 # What keeps the page quick to open, shared among the stages. JSON has the rest.
 _ROWS = 2000  # of diseases
@@ -38,19 +38,12 @@ class StageView(NamedTuple):
 
 
 def save_report(evaluation: Evaluation, path: PathLike, title: str) -> None:
-    pages = Environment(
-        loader=PackageLoader("kbdsl.evaluation"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    pages = templates_of("kbdsl.evaluation")
     pages.filters |= {
         "number": wording.number,
         "interval": wording.interval,
         "probability": wording.probability,
         "p": wording.p_value,
-        "counted": counted,
         "differences": wording.differences,
         "reliability": wording.reliability,
         "winner": wording.winner,

@@ -6,12 +6,13 @@ from importlib.resources import files
 from itertools import groupby
 from operator import attrgetter
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from markupsafe import Markup
 
-from kbdsl.diagnostics import counted, printable
+from kbdsl.diagnostics import printable
 from kbdsl.ir.vocabulary import AtLeast, Kind, Not
 from kbdsl.syntax.builder import DEGREE_WORDS
+from kbdsl.templating import templates_of
 from kbdsl.tools.book import data, pictures, wording
 from kbdsl.tools.book.contents import Contents
 from kbdsl.tools.book.entries import Entry, Figure, Strength
@@ -52,15 +53,7 @@ def _templates(contents: Contents, root: str) -> Environment:
         title = printable(contents.titles[name])
         return Markup('<a href="{}{}">{}</a>').format(root, contents.paths[name], title)
 
-    pages = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
+    pages = templates_of(__package__)
     pages.filters |= {
         "link": link,
         "label": contents.titles.__getitem__,
@@ -73,7 +66,6 @@ def _templates(contents: Contents, root: str) -> Environment:
         "number": wording.number,
         "percent": wording.percent,
         "one_in": wording.one_in,
-        "counted": counted,
         "span": wording.span,
         "edges": wording.edges,
         "cited": wording.cited,
