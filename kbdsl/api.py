@@ -150,7 +150,8 @@ def evaluate(
     from kbdsl.backends.scores import Settings
     from kbdsl.cases.sources import as_cases
 
-    parts = [(models(source, backends), as_cases(cases, target))]
+    compiled = models(source, backends)
+    parts = [(compiled, as_cases(cases, target, vocabulary=compiled[0].vocabulary, once=True))]
     return evaluation.evaluate(parts, stages, Settings(**options), listed=listed)
 
 

@@ -1,15 +1,13 @@
 """Reading within limits, and writing all or nothing."""
 
-import csv
 import gc
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
 
-from kbdsl.diagnostics import KbdslError, printable
+from kbdsl.diagnostics import KbdslError
 
 PathLike = str | os.PathLike[str]
 
@@ -50,18 +48,6 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
-
-
-def as_text(cell: object) -> object:
-    """A cell that no spreadsheet takes for a formula, and no terminal for a command."""
-    if not isinstance(cell, str):
-        return cell
-    text = printable(cell)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
-def write_csv(stream: TextIO, rows: Iterable[Iterable[object]]) -> None:
-    csv.writer(stream, lineterminator="\n").writerows(map(as_text, row) for row in rows)
 
 
 def cache_folder() -> Path:

@@ -19,6 +19,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [
     "README.md",
     *(f"docs/{name}.md" for name in ("tutorial", "language", "backends", "python")),
+    *(f"docs/{name}.md" for name in ("cases", "exports", "book")),
 ]
 BLOCK = re.compile(r"^```(\w+) ?([\w./-]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE

@@ -1,7 +1,7 @@
 """The interface of every back end."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Unpack
 
@@ -138,9 +138,15 @@ class Model(ABC):
         )
 
 
+def tables_for(models: Sequence[Model], cases: Any) -> Iterable[Table]:
+    """One pass over the cases, in the first model's terms, in chunks that suit them all."""
+    readable = as_cases(cases, vocabulary=models[0].vocabulary, once=True)
+    return readable.tables(min(model.chunk_size for model in models))
+
+
 def run_all(models: Sequence[Model], cases: Any, settings: Settings) -> Iterator[list[Batch]]:
     """Streams chunks of cases through models of one knowledge base, reading each chunk once."""
-    for table in as_cases(cases).tables(min(model.chunk_size for model in models)):
+    for table in tables_for(models, cases):
         evidence = models[0].observe(table, settings)
         yield [model.run(table, settings, evidence) for model in models]
 

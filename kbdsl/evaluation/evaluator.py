@@ -6,9 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from kbdsl.arrays import distinct, ints
-from kbdsl.backends.model import Model
+from kbdsl.backends.model import Model, tables_for
 from kbdsl.backends.scores import Settings
-from kbdsl.cases.sources import as_cases
 from kbdsl.diagnostics import CaseError, UsageError
 from kbdsl.evaluation.areas import Areas, disease_areas, pooled_areas
 from kbdsl.evaluation.comparisons import compare_cases, compare_curves
@@ -63,7 +62,7 @@ class Evaluator:
             ints(NOTHING if name in gold.categories else gold.column[name] for name in m.diseases)
             for m in models
         ]
-        for table in as_cases(cases, once=True).tables(min(model.chunk_size for model in models)):
+        for table in tables_for(models, cases):
             truth = gold.truth(table)
             for stage in stages:
                 settings = replace(self._settings, stage=stage)

@@ -240,3 +240,9 @@ def test_the_approximation_covers_sets_clusters_and_stated_diseases(seed):
     rough = bn.diagnose(case)
     assert 0 < rough.margin < 0.02
     assert rough.probabilities == pytest.approx(exact, abs=rough.margin)
+
+
+def test_many_cases_are_read_as_one_is():
+    mb = model("finding id; disease d { prior 0.5; frame { id sens 0.9 fpr 0.1 } }", "mb")
+    for result in (mb.diagnose({"id": True}), *mb.diagnose_many(iter([{"id": True}] * 2))):
+        assert result.probabilities["d"] == pytest.approx(0.9)

@@ -9,12 +9,11 @@ from msgspec.structs import replace
 
 from kbdsl import api
 from kbdsl.arrays import Bytes, Ints, ints
-from kbdsl.backends.model import Model
+from kbdsl.backends.model import Model, tables_for
 from kbdsl.backends.registry import feedable
 from kbdsl.backends.results import Batch
 from kbdsl.backends.scores import Settings, Status
 from kbdsl.cases.readings import cell_text
-from kbdsl.cases.sources import as_cases
 from kbdsl.cases.table import Table
 from kbdsl.diagnostics import KbdslError, listing
 from kbdsl.ir.knowledge import KnowledgeBase
@@ -34,7 +33,7 @@ def compare_cases(
     lenient = replace(settings, ignore_unknown=True)
     total = changed = 0
     shifts, errors, ignored = list[Shift](), list[str](), dict[str, None]()
-    for table in as_cases(cases).tables(min(model.chunk_size for model in (*before, *after))):
+    for table in tables_for([*after, *before], cases):
         was, now = _run(before, table, lenient), _run(after, table, lenient)
         unknown = [name for name in now[0].evidence.ignored if name in was[0].evidence.ignored]
         if unknown and not settings.ignore_unknown:
