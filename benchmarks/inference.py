@@ -1,6 +1,6 @@
 """Exact BN inference beside its peers, and the error of the approximation.
 
-python -m benchmarks.inference [--peers pyAgrum,pgmpy,ProbLog] [--cases 9]
+python -m benchmarks.inference [--peers pyAgrum,pgmpy,ProbLog] [--cases 15]
 """
 
 import argparse
@@ -47,12 +47,11 @@ def _peer(name, network, case, pipe):
     os.setsid()
     resource.setrlimit(resource.RLIMIT_AS, (PEER_BYTES, PEER_BYTES))
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    infer, building = quickest(PEERS[name], network, case)
-    pipe.send((*quickest(infer), building))
+    pipe.send(quickest(PEERS[name](network, case)))
 
 
 def run_peer(name, network, case):
-    """Posteriors, seconds of inference and seconds of building; or what went wrong."""
+    """The posteriors and the seconds of inference, or what went wrong."""
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe()
     process = context.Process(target=_peer, args=(name, network, case, theirs))
@@ -69,26 +68,31 @@ def run_peer(name, network, case):
 
 
 def beside(name, network, cases, ours):
-    """A peer's median time, and the median of its ratios to ours on the same cases."""
-    measured = []
+    """A peer's median time, and the median of its ratios to ours, on the cases that it finishes."""
+    measured, failures, start = [], [], time.monotonic()
     for case, (probabilities, seconds) in zip(cases, ours):
         outcome = run_peer(name, network, case)
         if isinstance(outcome, str):
-            return outcome
-        posteriors, inferring, building = outcome
-        assert all(abs(probabilities[d] - p) < 1e-6 for d, p in posteriors.items()), name
-        measured.append((inferring, inferring / seconds, (inferring + building) / seconds))
-        if sum(each[0] for each in measured) > PEER_SECONDS / 4:
+            failures.append(outcome)
+        else:
+            posteriors, theirs = outcome
+            assert all(abs(probabilities[d] - p) < 1e-6 for d, p in posteriors.items()), name
+            measured.append((theirs, theirs / seconds))
+        if time.monotonic() - start > PEER_SECONDS / 2:
             break
-    inferring, ratio, with_building = map(median, zip(*measured))
-    return f"{inferring * 1e3:,.1f} ms: {ratio:,.0f}× ({with_building:,.0f}×)"
+    if not measured:
+        return failures[0]
+    theirs, ratio = map(median, zip(*measured))
+    finished = f", {len(measured)} of {len(measured) + len(failures)} cases" * bool(failures)
+    return f"{theirs * 1e3:,.1f} ms: {ratio:,.0f}×{finished}"
 
 
 def load(shape):
     *size, popular = shape
     network = NoisyOr.random(*size, seed=1, popular=popular)
     model = kbdsl.compile(kbdsl.loads(network.text()), "bn")
-    model.diagnose(network.case(5, 5, seed=999))
+    for seed in range(990, 999):  # other cases, to load the kernel
+        model.diagnose(network.case(5, 5, seed=seed))
     return network, model
 
 
@@ -98,8 +102,8 @@ def exact_table(peers, count):
     for shape, present, absent in ROWS:
         network, model = load(shape)
         cases = [network.case(present, absent, seed=seed) for seed in range(count)]
+        ours = [timed(lambda c, m=model: m.diagnose(c).probabilities, case) for case in cases]
         exact = sum(model.diagnose(case).exact for case in cases)
-        ours = [quickest(lambda c, m=model: m.diagnose(c).probabilities, case) for case in cases]
         times = [seconds * 1e3 for _, seconds in ours]
         cells = [
             "{:,} × {:,}, {:,}".format(*shape) + ", popular" * shape[3],
@@ -109,6 +113,9 @@ def exact_table(peers, count):
             *(beside(name, network, cases, ours) for name in peers),
         ]
         print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    for size in (10, 20):  # the hardest case of that size: every pair shares many causes
+        result, seconds = timed(model.diagnose, {f"f{j}": True for j in range(size)})
+        print(f"The {size} most popular findings: {seconds * 1e3:,.1f} ms, exact: {result.exact}")
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10:,.0f} MiB")
 
 
@@ -144,9 +151,9 @@ def approximation_table(count):
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", default=",".join(PEERS))
-    parser.add_argument("--cases", type=int, default=9)
+    parser.add_argument("--cases", type=int, default=15)
     options = parser.parse_args(arguments)
-    print("A peer's time is for inference alone; in brackets, the ratio if building counts too.")
+    print("kbdsl runs each case once. A peer gets its best of five, on a network already built.")
     exact_table([name for name in options.peers.split(",") if name], options.cases)
     approximation_table(options.cases)
 

@@ -2,7 +2,7 @@
 
 Unobserved findings are pruned, absent ones are folded into the priors, diseases that no present
 finding touches are left out, and each noisy-OR is a chain of nodes with two parents at most.
-Each function builds its peer's network and returns the inference, so that both can be timed.
+Each function builds its peer's network and returns the inference, which alone is timed.
 """
 
 import numpy as np

@@ -111,11 +111,12 @@ class FrameTable:
 
     def factors(self, evidence: Evidence, wanted: Bools | None = None) -> Factors:
         """The factors of all known concepts, or of the `wanted` ones (concepts × patterns)."""
-        concept, pattern = (evidence.state if wanted is None else wanted).nonzero()
-        state = evidence.state[concept, pattern]
+        known = np.flatnonzero(evidence.state != UNKNOWN if wanted is None else wanted)
+        concept, pattern = np.divmod(known, evidence.state.shape[1])
+        state = evidence.state.take(known)
         which, row = self.by_subject.expand(concept)
-        seen = state[which]
-        weight = self.log_ratios[seen % UNCERTAIN, row]
+        seen, line = state.take(which), (state % UNCERTAIN).astype(np.intp) * len(self.rows)
+        weight = self.log_ratios.take(line.take(which) + row)
         factors = Factors(pattern[which], row, seen, weight)
         if UNCERTAIN in state.tobytes():
             own = np.flatnonzero(seen == UNCERTAIN)

@@ -19,7 +19,7 @@ from kbdsl.cases.readings import Interpreter, cell_text
 from kbdsl.cases.table import Table
 from kbdsl.cases.terms import Bounds
 from kbdsl.diagnostics import CaseError, UsageError, did_you_mean, listing, nearest, quoted
-from kbdsl.ir.vocabulary import Vocabulary
+from kbdsl.ir.vocabulary import Kind, Vocabulary
 
 T = TypeVar("T")
 
@@ -39,6 +39,11 @@ class Observer:
         self.closure = Closure(vocabulary)
         self.spare = len(vocabulary.concepts)
         self._stage = ints([*(concept.stage for concept in vocabulary.concepts), 0])
+        self._plain: dict[object, int] = {
+            concept.name: number
+            for number, concept in enumerate(vocabulary.concepts)
+            if concept.kind is Kind.FINDING and not concept.ignored
+        }
         self._cached = lru_cache(maxsize=2**17, typed=True)(self._read)
 
     def observe(
@@ -84,6 +89,8 @@ class Observer:
         raise UsageError(f"unknown stage `{stage}`{hint}")
 
     def _read(self, name: object, value: object) -> bytes:
+        if isinstance(value, bool) and name in self._plain:  # nothing to interpret
+            return _pack(self._plain[name], value, value)
         try:
             reading = self.interpreter.read(str(name), value)
         except CaseError:
