@@ -12,6 +12,7 @@ from kbdsl.backends.mb import MultimembershipBayes, compile_mb
 from kbdsl.backends.md import MinimalDiagnosis, compile_md
 from kbdsl.backends.model import Model
 from kbdsl.backends.scores import Settings
+from kbdsl.cases.table import Case, Table
 from kbdsl.diagnostics import UsageError, did_you_mean, listing, nearest, raise_errors
 from kbdsl.files import collector_paused
 from kbdsl.ir.derive import derive
@@ -67,6 +68,8 @@ def feedable(kb: KnowledgeBase) -> list[BackendName]:
 def read_model(path: Path) -> Model:
     data = stored.decode(path)
     try:
-        return _BACKENDS[backend_name(str(data.__struct_config__.tag))][1](data)
+        model = _BACKENDS[backend_name(str(data.__struct_config__.tag))][1](data)
+        model.observe(Table.of([Case({})]), Settings())  # a broken vocabulary shows now, not later
     except (LookupError, ValueError) as error:
         raise stored.damaged(path, error) from error
+    return model

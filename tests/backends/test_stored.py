@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 import kbdsl
+from kbdsl.backends.stored import encode
 
 BACKENDS = ["mb", "md", "bn", "cadiag"]
 CASE = {"belly ache": True, "lipase": "175 U/L", "dark_urine": 0.6, "weight_loss": True}
@@ -77,6 +79,18 @@ def test_a_damaged_model_is_refused(saved, damage, words, write, cli):
     result = cli("diagnose", "m.json", "--present", "pain")
     assert result.exit_code == 1
     assert words in result.stderr
+
+
+@pytest.mark.parametrize("parent", ["nowhere", "belt_pain"], ids=["unknown", "circular"])
+def test_a_vocabulary_that_makes_no_sense_is_refused(saved, parent, write):
+    stored = kbdsl.load_model(saved / "mb.json").stored
+    concepts = tuple(
+        replace(concept, parents=(parent,)) if concept.name == "pain" else concept
+        for concept in stored.vocabulary.concepts
+    )
+    broken = replace(stored, vocabulary=replace(stored.vocabulary, concepts=concepts))
+    with pytest.raises(kbdsl.KbdslError, match="damaged"):
+        kbdsl.load_model(write("m.json", encode(broken)))
 
 
 @given(st.sampled_from(BACKENDS), st.floats(0, 0.999), st.binary(max_size=3), st.integers(0, 3))
