@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from kbdsl import graphs
-from kbdsl.arrays import Floats, Ragged, expit, floats, logit
+from kbdsl.arrays import Bools, Floats, Ragged, expit, floats, logit
 from kbdsl.backends.factors import FrameTable
 from kbdsl.backends.model import Model
 from kbdsl.backends.scores import Reason, Scores, Settings, Step, Verdicts
@@ -67,7 +67,10 @@ class MultimembershipBayes(Model):
 
     def scores(self, log_odds: Floats, settings: Settings) -> Scores:
         probability = expit(log_odds)
-        return Scores(probability, log_odds, probability >= self.threshold(settings) - 1e-15)
+        return Scores(probability, log_odds, self.reaches_threshold(probability, settings))
+
+    def reaches_threshold(self, probability: Floats, settings: Settings) -> Bools:
+        return probability >= self.threshold(settings) - 1e-15
 
     @property
     def explained(self) -> Ragged:

@@ -104,7 +104,7 @@ class MinimalDiagnosis(MultimembershipBayes):
     ) -> Ints:
         """Each case's next disease, or -1. Diseases are in alphabetical order, for ties."""
         probability = expit(log_odds)
-        gain = np.where(probability >= self.threshold(settings) - 1e-15, probability * counts, 0)
+        gain = np.where(self.reaches_threshold(probability, settings), probability * counts, 0)
         gain[known], gain[done] = np.inf, 0
         best = gain.max(axis=1, keepdims=True)
         # Probabilities that all round to 1 still differ in their odds.

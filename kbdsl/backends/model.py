@@ -53,7 +53,7 @@ class Model(ABC):
     def diagnose(self, case: Any, *, top: int | None = None, **options: Unpack[Options]) -> Result:
         """Diagnoses a mapping of findings to values. Raises `CaseError` if it is refused."""
         table = Table.of([as_case(case, names=self.observer.interpreter.names)])
-        result = Result(self.run(table, Settings(**options)), 0, _checked(top))
+        result = Result(self.run(table, Settings(**options)), 0, checked_top(top))
         if result.error:
             raise CaseError(result.error)
         return result
@@ -63,7 +63,7 @@ class Model(ABC):
     ) -> Results:
         """Diagnoses mappings, a DataFrame, or read cases. A refused case has an `error`."""
         batches = (batch for (batch,) in run_all([self], cases, Settings(**options)))
-        return Results(batches, _checked(top))
+        return Results(batches, checked_top(top))
 
     def run(self, table: Table, settings: Settings, evidence: Evidence | None = None) -> Batch:
         """Diagnoses one chunk. Models of one vocabulary can share its evidence."""
@@ -151,7 +151,7 @@ def run_all(models: Sequence[Model], cases: Any, settings: Settings) -> Iterator
         yield [model.run(table, settings, evidence) for model in models]
 
 
-def _checked(top: int | None) -> int | None:
+def checked_top(top: int | None) -> int | None:
     if top is not None and top < 1:
         raise UsageError(f"`top` must be at least 1, not {top}")
     return top

@@ -5,7 +5,6 @@ from itertools import combinations
 
 from msgspec.structs import replace
 
-from kbdsl import graphs
 from kbdsl.ir.forms import Row
 from kbdsl.ir.vocabulary import Concept, Kind, Vocabulary
 
@@ -39,7 +38,7 @@ class Arranger:
         depth = self.vocabulary.depth
         by_subject = {row.subject: row for row in rows}
         related = sorted((s for s in by_subject if s in depth), key=lambda s: (depth[s], s))
-        above = {subject: self._up_to(by_subject, subject) for subject in related}
+        above = {s: self.vocabulary.ancestors(s, by_subject.__contains__) for s in related}
 
         def rarity(subject: str) -> tuple[float, int, str]:
             return by_subject[subject].fpr, -depth[subject], subject
@@ -72,13 +71,6 @@ class Arranger:
                 for subject in bundle:
                     homes.setdefault(subject, []).append(whole)
         return bundles
-
-    def _up_to(self, listed: Collection[str], subject: str) -> list[str]:
-        """A subject's ancestors, each way up as far as the first that is listed."""
-        parents = self.vocabulary.parents
-        return graphs.reachable(
-            parents.get(subject, ()), lambda name: () if name in listed else parents.get(name, ())
-        )
 
     def _among(self, listed: Collection[str], above: dict[str, list[str]]) -> dict[str, str]:
         """A key for each bundle. The only listed kind of an unlisted member stands in for it."""

@@ -4,7 +4,7 @@ A vocabulary holds no probabilities and no places. It travels with every compile
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 from functools import cached_property
 from typing import Literal
@@ -170,8 +170,12 @@ class Vocabulary(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         """For each concept in a hierarchy, parents first, its longest way to the top."""
         return graphs.depths(self.parents)
 
-    def ancestors(self, name: str) -> list[str]:
-        return graphs.reachable([name], lambda node: self.parents.get(node, ()))[1:]
+    def ancestors(self, name: str, up_to: Callable[[str], object] = lambda _: False) -> list[str]:
+        """Nearest first. Each way up ends at the first ancestor that `up_to` accepts."""
+        parents = self.parents
+        return graphs.reachable(
+            parents.get(name, ()), lambda node: () if up_to(node) else parents.get(node, ())
+        )
 
     def descendants(self, name: str) -> list[str]:
         return graphs.reachable([name], lambda node: self.children.get(node, ()))[1:]

@@ -137,23 +137,20 @@ class BayesianNetwork(MultimembershipBayes):
     def _rivals(self, concepts: Ints) -> list[tuple[int, Ints]]:
         """For those of the concepts that are in a set, the states that they rule out."""
         vocabulary, owner_of, found = self.vocabulary, self.table.owner_of, []
-        members = {name for each in vocabulary.disease_sets for name in each.members}
-        for concept in concepts.tolist():
-            if (name := vocabulary.concepts[concept].name) in members:
-                own = ints(
-                    owner_of[n] for n in (name, *vocabulary.descendants(name)) if n in owner_of
-                )
-                found += [
-                    (concept, np.setdiff1d(s, own)) for s in self.sets if np.isin(own, s).any()
-                ]
+        for concept in np.intersect1d(concepts, self._set_members).tolist():
+            name = vocabulary.concepts[concept].name
+            own = ints(owner_of[n] for n in (name, *vocabulary.descendants(name)) if n in owner_of)
+            found += [(concept, np.setdiff1d(s, own)) for s in self.sets if np.isin(own, s).any()]
         return found
 
     @cached_property
+    def _set_members(self) -> Ints:
+        sets, index = self.vocabulary.disease_sets, self.vocabulary.index
+        return ints(index[name] for each in sets for name in each.members)
+
+    @cached_property
     def _all_diseases(self) -> Ints:
-        members = (
-            self.vocabulary.index[n] for e in self.vocabulary.disease_sets for n in e.members
-        )
-        return np.union1d(self.concepts, ints(members))
+        return np.union1d(self.concepts, self._set_members)
 
     @cached_property
     def _links(self) -> "Links":

@@ -101,7 +101,8 @@ class Causes:
         table = self.table
         every = table.by_subject[concept]
         rows = every[self.is_link[every]]
-        scale = self._scale(every)[self.is_link[every]]
+        scales = self._scale(every)
+        scale = scales[self.is_link[every]]
         owner = table.owner[rows]
         sens, fpr = self.sens[rows] * scale, self.fpr[rows] * scale
         links: dict[str, float] = {}
@@ -114,7 +115,7 @@ class Causes:
                 log_silent += math.log1p(-self.prior[number] * strength)
         for root in sorted(self.sets.keys() & set(self.root[owner].tolist())):
             own = self.root[table.owner[every]] == root
-            strengths = self._state_strengths(self.sets[root], every[own], self._scale(every)[own])
+            strengths = self._state_strengths(self.sets[root], every[own], scales[own])
             caused = math.fsum(self.sets[root].states[state] * q for state, q in strengths.items())
             log_silent += math.log1p(-min(caused, 1 - 1e-16))
             links |= strengths

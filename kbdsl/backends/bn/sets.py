@@ -130,11 +130,8 @@ class _Shares:
 
     def _above(self, subject: str) -> list[str]:
         """The nearest ancestors that have a background."""
-        parents, known = self.vocabulary.parents, self.background.get
-        above = graphs.reachable(
-            parents.get(subject, ()), lambda name: () if known(name) else parents.get(name, ())
-        )
-        return list(filter(known, above))
+        known = self.background.get
+        return list(filter(known, self.vocabulary.ancestors(subject, up_to=known)))
 
     def share_under_parents(self) -> None:
         """States share what is left of a kind in proportion to how often they show its parent."""

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple, Unpack
 import numpy as np
 
 from kbdsl import api
-from kbdsl.backends.model import Model
+from kbdsl.backends.model import Model, checked_top
 from kbdsl.backends.scores import Options, Settings
 from kbdsl.cases.readings import warn
 from kbdsl.cases.sources import as_cases
@@ -68,8 +68,7 @@ def screen(
     cores, or the Dask cluster at `scheduler`, give the same output as one core. `watch` hears of
     each chunk once it is written.
     """
-    if top is not None and top < 1:
-        raise UsageError(f"`top` must be at least 1, not {top}")
+    checked_top(top)
     form = format if isinstance(format, Format) else _format(format, output, explain or suggest)
     models = source if isinstance(source, list) else api.models(source, backends)
     cases = as_cases(cases, vocabulary=models[0].vocabulary, once=True)
